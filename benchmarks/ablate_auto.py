@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import jax
 import numpy as np
+from pda_jax.task import encode
 
 import pda_jax
 from benchmarks.common import Task, folder, load, suite
@@ -15,7 +16,6 @@ from pda_jax import machine
 from pda_jax.data import benchmarks
 from pda_jax.experiments import tables
 from pda_jax.methods import auto, defaults
-from pda_jax.task import encode
 
 WITHOUT = {
     "nothing": {},

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.special import entr
+from pda_jax.task import encode
 
 from benchmarks.common import suite
 from pda_jax import selection
@@ -17,7 +18,6 @@ from pda_jax.experiments.config import GRIDS
 from pda_jax.methods import defaults, idsp_grid
 from pda_jax.ops.kernels import cosine
 from pda_jax.ops.preprocessing import unit_sum
-from pda_jax.task import encode
 
 
 @jax.jit

@@ -6,8 +6,13 @@ python launch.py --config=configs/auto.py \\
 
 from ml_collections import ConfigDict
 
-from pda_jax.experiments import config
+from pda_jax.experiments.config import for_method
 
 
 def get_config() -> ConfigDict:
-    return config.for_method("auto")
+    config = for_method("auto")
+    config.method.smoothness = 10.0
+    config.method.neighbors = 25
+    config.method.dim = 128
+    config.method.iterations = 3
+    return config

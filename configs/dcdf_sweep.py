@@ -5,8 +5,12 @@ python launch.py --config=configs/dcdf_sweep.py --config.grid.sigma="(0.1, 0.2)"
 
 from ml_collections import ConfigDict
 
-from pda_jax.experiments import config
+from pda_jax.experiments.config import for_sweep
 
 
 def get_config() -> ConfigDict:
-    return config.for_sweep("dcdf", config.GRIDS["dcdf"])
+    config = for_sweep("dcdf")
+    config.grid.alpha_p = (0.01, 0.1, 1.0, 10.0, 100.0)
+    config.grid.alpha_c = config.grid.alpha_p
+    config.grid.dim = (20, 50, 100)
+    return config

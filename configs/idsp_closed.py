@@ -5,8 +5,10 @@ python launch.py --config=configs/idsp_closed.py
 
 from ml_collections import ConfigDict
 
-from pda_jax.experiments import config
+from pda_jax.experiments.config import for_method
 
 
 def get_config() -> ConfigDict:
-    return config.for_method("idsp", smoothness=1.0)
+    config = for_method("idsp")
+    config.method.smoothness = 1.0  # γ. The rest is as in idsp.py.
+    return config

@@ -5,8 +5,12 @@ python launch.py --config=configs/imageclef.py --config.benchmark.folder=DATA
 
 from ml_collections import ConfigDict
 
-from pda_jax.experiments import config
+from pda_jax.experiments.config import for_benchmark
 
 
 def get_config() -> ConfigDict:
-    return config.for_benchmark("imageclef", "no_adaptation,idsp,idsp_jda,auto", closed=True)
+    config = for_benchmark("imageclef")
+    config.benchmark.methods = "no_adaptation,idsp,idsp_jda,auto"
+    config.benchmark.features = "resnet50"
+    config.benchmark.closed = True
+    return config

@@ -5,8 +5,12 @@ python launch.py --config=configs/office_caltech.py --config.benchmark.folder=DA
 
 from ml_collections import ConfigDict
 
-from pda_jax.experiments import config
+from pda_jax.experiments.config import for_benchmark
 
 
 def get_config() -> ConfigDict:
-    return config.for_benchmark("office_caltech", "no_adaptation,idsp,dcdf,auto")
+    config = for_benchmark("office_caltech")
+    config.benchmark.methods = "no_adaptation,idsp,dcdf,auto"
+    config.benchmark.features = "resnet50"
+    config.benchmark.closed = False
+    return config

@@ -5,8 +5,12 @@ python launch.py --config=configs/office_home.py --config.benchmark.folder=DATA
 
 from ml_collections import ConfigDict
 
-from pda_jax.experiments import config
+from pda_jax.experiments.config import for_benchmark
 
 
 def get_config() -> ConfigDict:
-    return config.for_benchmark("office_home", "no_adaptation,idsp,dcdf,auto")
+    config = for_benchmark("office_home")
+    config.benchmark.methods = "no_adaptation,idsp,dcdf,auto"
+    config.benchmark.features = "resnet50"
+    config.benchmark.closed = False
+    return config

@@ -6,8 +6,8 @@ python launch.py --config=configs/predict.py \\
 
 from ml_collections import ConfigDict
 
-from pda_jax.experiments import config
+from pda_jax.experiments.config import for_prediction
 
 
 def get_config() -> ConfigDict:
-    return config.for_prediction()
+    return for_prediction()

@@ -5,10 +5,12 @@ python launch.py --config=configs/wide_suite.py --config.benchmark.folder=DATA
 
 from ml_collections import ConfigDict
 
-from pda_jax.experiments import config
+from pda_jax.experiments.config import for_benchmark
 
 
 def get_config() -> ConfigDict:
-    return config.for_benchmark(
-        "wide_suite", "no_adaptation,idsp,dcdf,auto,skada_coral,skada_subspace,skada_transport"
+    config = for_benchmark("wide_suite")
+    config.benchmark.methods = (
+        "no_adaptation,idsp,dcdf,auto,skada_coral,skada_subspace,skada_transport"
     )
+    return config

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pda_jax.api import adapt
-from pda_jax.methods import METHODS
-from pda_jax.result import Result
-from pda_jax.task import encode
+from pda_jax import methods
+from pda_jax.api.adaptation import adapt
+from pda_jax.api.result import Result
+from pda_jax.api.task import encode
 
 SAMPLE_ROWS = 4000  # Of each domain. Larger inputs are diagnosed on a sample.
 FACTOR = 2.0
@@ -57,10 +57,12 @@ def diagnose(result: Result, x_source: Any, y_source: Any, x_target: Any) -> Dia
     sources, targets = (sample(len(x), SAMPLE_ROWS) for x in (task.x_source, task.x_target))
     inputs = task.x_source[sources], task.onehot[sources].argmax(axis=1), task.x_target[targets]
 
-    def labels(**changes: float) -> np.ndarray:
-        return adapt(*inputs, result.method, result.path, **result.settings | changes).labels
+    method = result.function or result.method
 
-    setting, changed = METHODS[result.method].probe, np.zeros(len(targets), bool)
+    def labels(**changes: float) -> np.ndarray:
+        return adapt(*inputs, method, result.path, **result.settings | changes).labels
+
+    setting, changed = methods.find(method).probe, np.zeros(len(targets), bool)
     if setting:
         whole = len(sources) + len(targets) == task.rows
         original = result.scores.argmax(axis=1) if whole else labels()

@@ -7,8 +7,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from pda_jax import assessment
-from pda_jax.api import adapt
+from pda_jax.api import assessment
+from pda_jax.api.adaptation import adapt
 
 _DOMAINS = {"sample_domain": True}
 
@@ -37,7 +37,7 @@ class PartialDomainClassifier(ClassifierMixin, BaseEstimator):
     __metadata_request__predict_proba = __metadata_request__score = _DOMAINS
 
     def __init__(
-        self, method: str = "auto", settings: dict[str, Any] | None = None, path: str = "auto"
+        self, method: Any = "auto", settings: dict[str, Any] | None = None, path: str = "auto"
     ) -> None:
         self.method = method
         self.settings = settings

@@ -12,7 +12,8 @@ import scipy.sparse
 from problems import blobs
 
 import pda_jax
-from pda_jax import machine, task
+from pda_jax.api import task
+from pda_jax.host import memory
 from pda_jax.methods import METHODS
 
 XS, YS, XT, YT = blobs()
@@ -169,7 +170,7 @@ def test_size_picks_the_path_and_says_so(monkeypatch, caplog):
 
 
 def test_work_that_cannot_fit_is_refused(monkeypatch):
-    monkeypatch.setattr(machine, "free_memory", lambda: 8 * machine.GIB)
+    monkeypatch.setattr(memory, "free", lambda: 8 * memory.GIB)
     xs, ys, xt, _ = blobs(n=1000, m=60_000, d=4)
     with pytest.raises(MemoryError, match="path='large'"):
         pda_jax.adapt(xs, ys, xt, "idsp", path="exact")

@@ -12,9 +12,9 @@ from problems import benchmark_task, blobs
 from scipy.stats import entropy
 
 import pda_jax
-from pda_jax import checkpoints, sweeps
-from pda_jax.experiments.config import GRIDS
-from pda_jax.methods import idsp_grid
+from pda_jax.experiments import config
+from pda_jax.methods.idsp import grid as idsp_grid
+from pda_jax.sweeps import checkpoints, plans
 
 XS, YS, XT, YT = blobs(noise=2.0)
 GRID = {
@@ -98,7 +98,7 @@ def test_an_interrupted_sweep_resumes_without_redoing_work(tmp_path, monkeypatch
 
     other = pda_jax.sweep(XS, YS, XT[::-1], grid=GRID, checkpoint=tmp_path)
     assert np.mean(other.labels[..., ::-1] == unbroken.labels) > 0.99
-    monkeypatch.setattr(sweeps, "_evaluate", None)
+    monkeypatch.setattr(plans, "_evaluate", None)
     assert pda_jax.sweep(XS, YS, XT, grid=GRID, checkpoint=tmp_path).best == unbroken.best
 
 
@@ -167,7 +167,8 @@ def test_results_are_equal_on_one_device_four_devices_and_two_hosts(tmp_path):
 
 def test_the_corners_of_the_papers_grid_match_single_fits(shared):
     inputs = benchmark_task(shared, "dslr", "amazon")[:3]
-    grid = GRIDS["idsp"] | {"neighbors": (1, 10)}
+    paper = config.load("idsp_sweep").grid
+    grid = {"ridge": paper.ridge, "smoothness": paper.smoothness, "neighbors": (1, 10)}
     labels = pda_jax.sweep(*inputs, grid=grid).labels
     for index in [*itertools.product((0, -1), repeat=3), (3, 8, 1), (5, 2, 0)]:
         point = {name: grid[name][i] for name, i in zip(grid, index, strict=True)}

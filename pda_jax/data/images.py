@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import os
-import tempfile
 import zipfile
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from pda_jax.data.arrays import as_features, listing
 from pda_jax.data.backbones import BACKBONES, Backbone, embed
 from pda_jax.data.domain import Domain, Request
 from pda_jax.data.labels import spell, with_labels
+from pda_jax.host.files import cache_folder, replacing
 
 # HEIC needs a Pillow plug-in. It is listed so that such a photo is named, not passed over.
 SUFFIXES = (
@@ -67,8 +67,8 @@ def to_domain(folder: Folder, request: Request) -> Domain:
 
 def _cached(folder: Folder, backbone: Backbone) -> np.ndarray:
     """Returns the features, computing only those of new and changed files."""
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "pda_jax")
     key = ascii((os.path.realpath(folder.name), tuple(backbone)))
+    home = cache_folder()
     cache = home / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.npz"
     try:
         with np.load(cache) as file:
@@ -84,9 +84,8 @@ def _cached(folder: Folder, backbone: Backbone) -> np.ndarray:
     if new:
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=home) as scratch:
-                np.savez(Path(scratch, cache.name), digests=digests, features=features)
-                Path(scratch, cache.name).replace(cache)
+            with replacing(cache, "wb") as file:
+                np.savez(file, digests=digests, features=features)
         except OSError as error:
             logging.getLogger(__name__).warning("Image features were not cached: %s", error)
     return features

@@ -4,12 +4,14 @@ import pathlib
 
 from ml_collections import ConfigDict
 
-from pda_jax import files
 from pda_jax.experiments import single, tables
+from pda_jax.experiments.config import completed
+from pda_jax.host import files
+
+RUNS = {"fit": single.run, "sweep": single.run, "predict": single.predict, "benchmark": tables.run}
 
 
 def run(config: ConfigDict, workdir: files.Path | None = None) -> pathlib.Path:
     """Does what `launch.py` does, and returns the work directory: a new one, if none is given."""
-    if "benchmark" in config:
-        return tables.run(config, workdir)
-    return single.predict(config, workdir) if "model" in config else single.run(config, workdir)
+    config = completed(config)
+    return RUNS[config.run](config, workdir)

@@ -8,18 +8,20 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from pda_jax import assessment, data, files
-from pda_jax.api import adapt
-from pda_jax.cross_validation import cross_validate
+from pda_jax import data, methods
+from pda_jax.api import assessment
+from pda_jax.api.adaptation import adapt
+from pda_jax.api.result import Result, load
 from pda_jax.data.benchmarks import keep_rows
 from pda_jax.diagnosis import diagnose, sample
-from pda_jax.experiments import summary, workdir
+from pda_jax.experiments import scripts, summary, workdir
 from pda_jax.experiments.config import items, options
-from pda_jax.methods import defaults
+from pda_jax.host import files
+from pda_jax.ops.choices import require_known
 from pda_jax.ops.smoothness import model_smoothness
-from pda_jax.result import Result, load
-from pda_jax.settings import require_known, resolve
-from pda_jax.sweeps import Swept, sweep
+from pda_jax.sweeps.cross_validation import cross_validate
+from pda_jax.sweeps.engine import sweep
+from pda_jax.sweeps.swept import Swept
 
 
 def accuracy(labels: np.ndarray, target: data.Domain) -> float:
@@ -38,37 +40,32 @@ def _cut(target: data.Domain, classes: list[str]) -> data.Domain:
 
 
 def _choose(
-    config: ConfigDict, inputs: tuple[Any, Any, Any], settings: dict[str, Any], folder: pathlib.Path
+    config: ConfigDict, inputs: tuple, method: Any, settings: dict[str, Any], folder: pathlib.Path
 ) -> tuple[dict[str, Any], Swept | None]:
     """Returns the metrics that describe a choice of hyperparameters, if the config asks for one."""
-    grid = (
-        {name: values for name, values in config.grid.items() if values != ()}
-        if "grid" in config
-        else {}
-    )
-    name = config.method.name
+    axes = scripts.resolve(config.grid.to_dict()) if config.run == "sweep" else {}
+    grid = {name: values for name, values in axes.items() if np.size(values)}
+    path = config.method.path
     if config.cross_validate:
-        axes = grid or ("alpha_p", "alpha_c")
-        fixed = {k: v for k, v in settings.items() if k not in axes}
-        chosen = cross_validate(*inputs[:2], name, grid, path=config.method.path, **fixed)
+        fixed = {k: v for k, v in settings.items() if k not in (grid or ("alpha_p", "alpha_c"))}
+        chosen = cross_validate(inputs[0], inputs[1], method, grid, path=path, **fixed)
         return {"chosen": chosen, "chosen_by": "source cross-validation"}, None
-    if "grid" not in config:
+    if config.run == "fit":
         return {}, None
     # A changed setting stays, so that `sweep` can refuse one that the grid would override.
-    fixed = {k: v for k, v in settings.items() if v != defaults(name)[k]}
+    usual = methods.defaults(method)
+    fixed = {k: v for k, v in settings.items() if k not in grid or v != usual.get(k)}
     swept = sweep(
-        *inputs,
-        name,
-        grid=grid,
-        checkpoint=folder / "checkpoint",
-        path=config.method.path,
-        **fixed,
+        *inputs, method=method, grid=grid, checkpoint=folder / "checkpoint", path=path, **fixed
     )
     return {"chosen": swept.best, "chosen_by": "modularity and entropy"}, swept
 
 
 def _write(folder: pathlib.Path, result: Result, target: data.Domain) -> None:
-    result.save(folder / "model.npz")
+    if result.own_functions:
+        print("There is no model.npz, since a saved model cannot hold your own function.")
+    else:
+        result.save(folder / "model.npz")
     present = assessment.present(result.class_weights)
     rows = zip(result.classes.tolist(), result.class_weights.round(6), present, strict=True)
     files.write_csv(folder / "classes.csv", ["class", "share", "present"], rows)
@@ -76,9 +73,10 @@ def _write(folder: pathlib.Path, result: Result, target: data.Domain) -> None:
 
 
 def run(config: ConfigDict, where: files.Path | None) -> pathlib.Path:
-    settings = config.method.to_dict()
-    name, path = settings.pop("name"), settings.pop("path")
-    settings = resolve(defaults(name), settings)  # Before the files, which may be slow to read.
+    settings = scripts.resolve(config.method.to_dict())
+    method, path = settings.pop("name"), settings.pop("path")
+    found = methods.find(method)
+    settings = found.resolve(settings)  # Before the files, which may be slow to read.
     started = time.perf_counter()
     source, target = data.read_domains(config.data.source, config.data.target, options(config.data))
     if config.data.target_classes:
@@ -88,9 +86,9 @@ def run(config: ConfigDict, where: files.Path | None) -> pathlib.Path:
         {"read": time.perf_counter() - started},
     )
 
-    folder, started = workdir.choose(where, name), time.perf_counter()
-    metrics, swept = _choose(config, inputs, settings, folder)
-    result = adapt(*inputs, name, path, **settings | metrics.get("chosen", {}))
+    folder, started = workdir.choose(where, found.name.strip("<>")), time.perf_counter()
+    metrics, swept = _choose(config, inputs, method, settings, folder)
+    result = adapt(*inputs, method, path, **settings | metrics.get("chosen", {}))
     result = dataclasses.replace(result, columns=source.columns, backbone=config.data.backbone)
     metrics |= {"path": result.path, "converged": result.converged, "seconds": seconds}
     seconds["fit"] = time.perf_counter() - started
@@ -99,7 +97,9 @@ def run(config: ConfigDict, where: files.Path | None) -> pathlib.Path:
 
     unadapted, scored = None, {}
     if target.labels is not None:
-        unadapted = adapt(*inputs, "no_adaptation", result.path).labels
+        unadapted = adapt(
+            *inputs, "no_adaptation", "large" if result.path == "large" else "auto"
+        ).labels
         metrics["accuracy"] = accuracy(result.labels, target)
         metrics["accuracy_no_adaptation"] = accuracy(unadapted, target)
         if swept:
@@ -148,7 +148,9 @@ def predict(config: ConfigDict, where: files.Path | None) -> pathlib.Path:
             "Set --config.model to a model.npz, and --config.data.target to the new rows."
         )
     result = load(config.model)
-    reading = dataclasses.replace(options(config.data), backbone=result.backbone)
+    reading = dataclasses.replace(
+        options(config.data), backbone=result.backbone or config.data.backbone
+    )
     target = data.read_target(config.data.target, result.width, result.columns, reading)
     target = data.align_labels(target, result.classes)
     labels, confidence = result.predict_with_confidence(target.features)

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from pda_jax.api.result import Result
 from pda_jax.data import Domain
 from pda_jax.diagnosis import Diagnosis
-from pda_jax.result import Result
 
 Lines = dict[str, str]
 
@@ -21,7 +21,10 @@ def headline(result: Result, source: Domain, target: Domain, metrics: dict[str, 
         "Method": result.method + (", on the large-scale path" if result.path == "large" else ""),
     }
     if "chosen" in metrics:
-        chosen = ", ".join(f"{name}={value}" for name, value in metrics["chosen"].items())
+        chosen = ", ".join(
+            f"{name}={getattr(value, '__name__', value)}"
+            for name, value in metrics["chosen"].items()
+        )
         lines["Chosen"] = f"{chosen} (by {metrics['chosen_by']}, without target labels)"
     if "accuracy" in metrics:
         lines["Accuracy"] = f"{metrics['accuracy']:.1%}"

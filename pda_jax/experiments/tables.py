@@ -4,39 +4,30 @@ import pathlib
 import time
 from typing import Any
 
-import jax
 import numpy as np
 from ml_collections import ConfigDict
 
-from pda_jax import files
 from pda_jax.data import Domain, benchmarks
-from pda_jax.experiments import variants, workdir
-from pda_jax.experiments.config import GRIDS, items
+from pda_jax.experiments import workdir
+from pda_jax.experiments.config import items
 from pda_jax.experiments.single import accuracy
-from pda_jax.settings import require_known
-from pda_jax.sweeps import sweep
+from pda_jax.experiments.variants import Variant
+from pda_jax.host import files
+from pda_jax.ops.choices import require_known
 
 Table = dict[str, dict[str, float]]  # Percentages, by column and then by row.
 
 
 def _score(
-    variant: str, benchmark: ConfigDict, source: Domain, target: Domain, folder: pathlib.Path
+    variant: Variant, source: Domain, target: Domain, folder: pathlib.Path
 ) -> tuple[dict[str, float], list[dict[str, Any]]]:
     """Returns the accuracy under each of a variant's columns, and a sweep's rows."""
-    inputs = source.features, source.labels, target.features
-    if variant not in variants.SWEEPS:
-        return {variant: accuracy(variants.labels(variant, benchmark, *inputs), target)}, []
-    method, settings = variants.paper_settings(variant, benchmark)
-    swept = sweep(
-        *inputs,
-        method,
-        grid=GRIDS[method],
-        checkpoint=folder / "checkpoint",
-        progress=False,
-        **settings,
-    )
+    name = variant.name
+    if not variant.grid:
+        return {name: accuracy(variant.labels(source, target.features), target)}, []
+    swept = variant.sweep(source, target.features, folder / "checkpoint")
     scored = swept.accuracy(target.labels)
-    columns = {variant: scored[swept.best_index], f"{variant} (best point)": scored.max()}
+    columns = {name: scored[swept.best_index], f"{name} (best point)": scored.max()}
     return columns, swept.table(accuracy=scored)
 
 
@@ -72,10 +63,11 @@ def markdown(cells: list[list[str]]) -> str:
 def run(config: ConfigDict, where: files.Path | None) -> pathlib.Path:
     from tqdm.auto import tqdm
 
-    benchmark, names = config.benchmark, items(config.benchmark.methods)
+    benchmark = config.benchmark
     require_known(benchmark.name, [*benchmarks.BENCHMARKS, "wide_suite"], "benchmark")
-    for name in names or [""]:
-        require_known(name, variants.NAMES, "method")
+    variants = [Variant(listed, config) for listed in items(benchmark.methods) or [""]]
+    if len(names := {variant.name for variant in variants}) < len(variants):
+        raise ValueError("Two of benchmark.methods have one name: name them in config.variants.")
     if not benchmark.folder:
         raise ValueError("Set --config.benchmark.folder to the folder that holds the features.")
     data_folder, domains = pathlib.Path(benchmark.folder).expanduser(), items(benchmark.domains)
@@ -89,12 +81,12 @@ def run(config: ConfigDict, where: files.Path | None) -> pathlib.Path:
     started = time.perf_counter()
     for task in tqdm(tasks, unit="task", leave=False):
         source, target = task.load()
+        source = source._replace(name=str(task.source))
         label = {"group": task.group, "task": task.name}
-        for name in names:
-            scores, swept = _score(name, benchmark, source, target, folder)
+        for variant in variants:
+            scores, swept = _score(variant, source, target, folder)
             rows += [label | {"method": k, "accuracy": float(v)} for k, v in scores.items()]
-            points += [label | {"method": name} | point for point in swept]
-        jax.clear_caches()  # The next task has other shapes.
+            points += [label | {"method": variant.name} | point for point in swept]
 
     measured = tabulate(rows)
     table, notes = dict(measured), []

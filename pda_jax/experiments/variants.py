@@ -1,4 +1,4 @@
-"""The columns of a benchmark table: our methods as the papers ran them, and skada's."""
+"""The columns of a benchmark table: a method with its settings, a sweep of it, or a peer."""
 
 import warnings
 from typing import Any
@@ -6,44 +6,66 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from pda_jax.api import adapt, refine
-from pda_jax.cross_validation import cross_validate
-from pda_jax.methods import METHODS
-
-ABLATIONS = {
-    "idsp_np": {"graph": "none"},
-    "idsp_st": {"graph": "domains"},
-    "idsp_cst": {"graph": "all"},
-    "idsp_eq8": {"laplacian": "unnormalized"},
-    "network_jacobian": {"penalty": "jacobian"},
-    "network_consistency": {"penalty": "consistency"},
-    "network_none": {"penalty": "none"},
-}
-PEERS = {
-    "skada_coral": "CORALAdapter",
-    "skada_subspace": "SubspaceAlignmentAdapter",
-    "skada_transport": "OTMappingAdapter",
-}
-SWEEPS = ("idsp_sweep", "dcdf_sweep")
-NAMES = (*METHODS, *ABLATIONS, "dcdf_cv", "source_free", *SWEEPS, *PEERS)
+from pda_jax import methods
+from pda_jax.api.adaptation import Prepared, prepare, refine
+from pda_jax.data import Domain
+from pda_jax.experiments import scripts
+from pda_jax.ops.choices import require_known
+from pda_jax.sweeps.cross_validation import cross_validate
+from pda_jax.sweeps.engine import sweep
+from pda_jax.sweeps.swept import Swept
 
 
-def paper_settings(variant: str, benchmark: ConfigDict) -> tuple[str, dict[str, Any]]:
-    """Returns a variant's method, and the settings that its paper states for this benchmark."""
-    method = variant if variant in METHODS else variant.partition("_")[0]
-    settings: dict[str, Any] = {"path": benchmark.path, **ABLATIONS.get(variant, {})}
-    if method.startswith("idsp") and benchmark.closed and variant not in SWEEPS:
-        settings["smoothness"] = 1.0
-    if method == "dcdf" and benchmark.name == "office_caltech":
-        settings["sigma"] = 0.2
-    if method == "dcdf" and benchmark.features == "decaf":
-        settings |= {"kernel": "linear", "preprocess": "standardize"}
-    return method, settings
+class Variant:
+    """One of `benchmark.methods`: a key of `config.variants`, a method's name, or a function."""
+
+    def __init__(self, listed: Any, config: ConfigDict) -> None:
+        known = {name: {"method": name} for name in methods.METHODS} | config.variants.to_dict()
+        if callable(listed := scripts.resolve(listed)):
+            self.name, fields = methods.find(listed).name, {"method": listed}
+        else:
+            require_known(listed, known, "method")
+            self.name, fields = listed, scripts.resolve(known[listed])
+        self.method, self.peer = fields.pop("method", "auto"), fields.pop("skada", "")
+        self.grid, self.refines = fields.pop("grid", {}), fields.pop("refine", False)
+        self.cross_validates = fields.pop("cross_validate", False)
+        for override in config.overrides.to_dict().values():
+            applies = all(config.benchmark[k] == v for k, v in override["when"].items())
+            if applies and self.method in override["methods"]:
+                fields = {k: v for k, v in override["set"].items() if k not in self.grid} | fields
+        self.path = fields.pop("path", config.benchmark.path)
+        methods.find(self.method).resolve(fields)  # Before any task is read.
+        self.settings = fields
+        self._prepared: tuple[str, Prepared] | None = None
+
+    def _prepare(self, source: Domain) -> Prepared:
+        if not self._prepared or self._prepared[0] != source.name:
+            inputs = source.features, source.labels, self.method
+            settings = {"path": self.path} | self.settings
+            if self.cross_validates:
+                settings |= cross_validate(*inputs, **settings)
+            self._prepared = source.name, prepare(*inputs, **settings)
+        return self._prepared[1]
+
+    def labels(self, source: Domain, x_target: np.ndarray) -> np.ndarray:
+        if self.peer:
+            return _peer(self.peer, source.features, source.labels, x_target)
+        result = self._prepare(source).adapt(x_target)
+        return (refine(result.scores, x_target, result.classes) if self.refines else result).labels
+
+    def sweep(self, source: Domain, x_target: np.ndarray, checkpoint: Any) -> Swept:
+        options = {
+            "grid": self.grid,
+            "checkpoint": checkpoint,
+            "progress": False,
+            "path": self.path,
+        }
+        return sweep(
+            source.features, source.labels, x_target, self.method, **options, **self.settings
+        )
 
 
-def _peer(
-    adapter: str, x_source: np.ndarray, y_source: np.ndarray, x_target: np.ndarray
-) -> np.ndarray:
+def _peer(adapter: str, x_source: np.ndarray, y_source: Any, x_target: np.ndarray) -> np.ndarray:
     """Runs a skada adapter and logistic regression, both untuned."""
     try:
         import skada
@@ -64,16 +86,3 @@ def _peer(
         )
         pipeline.fit(x, y, sample_domain=domains)
         return classes[pipeline.predict(x_target, sample_domain=domains[len(x_source) :])]
-
-
-def labels(variant: str, benchmark: ConfigDict, *inputs: Any) -> np.ndarray:
-    """Returns a variant's labels for the target."""
-    if variant in PEERS:
-        return _peer(PEERS[variant], *inputs)
-    if variant == "source_free":
-        first = adapt(*inputs, method="no_adaptation")  # type: ignore[misc]
-        return refine(first.scores, inputs[2], first.classes).labels
-    method, settings = paper_settings(variant, benchmark)
-    if variant == "dcdf_cv":
-        settings |= cross_validate(*inputs[:2], method=method, **settings)  # type: ignore[misc]
-    return adapt(*inputs, method=method, **settings).labels  # type: ignore[misc]

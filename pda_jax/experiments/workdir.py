@@ -1,6 +1,5 @@
 """The folder that a run writes into."""
 
-import importlib.metadata
 import os
 import pathlib
 import platform
@@ -9,11 +8,14 @@ import time
 from typing import Any
 
 import jax
+import jaxlib
 import numpy as np
 from ml_collections import ConfigDict
 
 import pda_jax
-from pda_jax import files
+from pda_jax.experiments import config as configs
+from pda_jax.experiments import scripts
+from pda_jax.host import files
 
 OUTPUTS = (
     *("predictions.csv", "classes.csv", "metrics.json", "config.json", "model.npz", "report.html"),
@@ -39,19 +41,19 @@ def _new_folder(parent: pathlib.Path, prefix: str) -> pathlib.Path:
 
 def begin(folder: pathlib.Path, config: ConfigDict) -> None:
     """Moves an earlier run's files under `earlier/`, and writes the config."""
-    inputs = [config.model] if "model" in config else []
+    inputs = [config.model] if config.run == "predict" else []
     found = [folder / name for name in OUTPUTS if (folder / name).exists()]
     if found := [p for p in found if not any(p.samefile(used) for used in inputs)]:
         archive = _new_folder(folder / "earlier", "")
         for path in found:
             path.rename(archive / path.name)
         print(f"The earlier run's files are now in {archive}")
-    files.write_json(folder / "config.json", config.to_dict())
+    configs.save(config, folder / "config.json")
 
 
 def write_rows(path: pathlib.Path, rows: list[dict[str, Any]]) -> None:
     header = list(dict.fromkeys(name for row in rows for name in row))
-    files.write_csv(path, header, ([row.get(name, "") for name in header] for row in rows))
+    files.write_csv(path, header, ([scripts.named(row.get(n, "")) for n in header] for row in rows))
 
 
 def write_predictions(
@@ -65,6 +67,8 @@ def write_predictions(
 
 def write_metrics(folder: pathlib.Path, metrics: dict[str, Any]) -> None:
     versions = {"pda_jax": pda_jax.__version__, "python": platform.python_version()}
-    versions |= {name: importlib.metadata.version(name) for name in ("jax", "jaxlib", "numpy")}
+    versions |= {module.__name__: module.__version__ for module in (jax, jaxlib, np)}
     device = {"device": jax.local_devices()[0].device_kind, "devices": jax.device_count()}
-    files.write_json(folder / "metrics.json", metrics | {"versions": versions} | device)
+    files.write_json(
+        folder / "metrics.json", scripts.named(metrics) | {"versions": versions} | device
+    )

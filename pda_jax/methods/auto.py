@@ -8,9 +8,11 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from jax.sharding import Mesh
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
-from pda_jax.models import Fit, KernelModel, NeighborModel, SphereEmbedding, finish
+from pda_jax.methods.definition import Fit, finish, method
+from pda_jax.methods.models import KernelModel, NeighborModel, part
+from pda_jax.methods.settings import Count, Landmarks, NonNegative
 from pda_jax.ops import graphs, kernels, metric, tiles
 from pda_jax.ops.blocks import map_rows
 from pda_jax.ops.interpolation import average_duplicates
@@ -21,6 +23,21 @@ from pda_jax.ops.search import exact_search, search
 
 FEWEST_ROWS = 5  # A smaller target has nothing to adapt to.
 SWEEPS = 15
+
+
+@part
+class SphereEmbedding:
+    """A square root if `root`, then an affine map, then onto the sphere."""
+
+    root: Bool[Array, ""]
+    mean: Float[Array, " d"]
+    projection: Float[Array, "d k"]
+    offset: Float[Array, " k"]
+    height: Float[Array, ""]
+
+    def __call__(self, x: Float[Array, "m d"]) -> Float[Array, "m k+1"]:
+        x = metric.square_root(x, self.root) - self.mean
+        return metric.sphere(x @ self.projection + self.offset, self.height)
 
 
 class Recipe(NamedTuple):
@@ -156,12 +173,12 @@ def _without_adapting(
 ) -> Fit:
     rows, width = metric.sphere(source, embedding.height), 0.5
     factor = tiles.cholesky([[kernels.rbf(rows, rows, width)]], 0.1)
-    model = KernelModel(embedding, rows, tiles.solve(factor, onehot.T).T, width, "rbf")
+    model = KernelModel(embedding, rows, tiles.solve(factor, onehot.T).T, width, kernels.rbf)
     return finish(model(x_target), model)
 
 
 @pure("neighbors", "dim", "iterations", "landmarks", "mesh")
-def fit_large(
+def _fit(
     x_source: Float[Array, "n d"],
     onehot: Float[Array, "n c"],
     x_target: Float[Array, "m d"],
@@ -214,16 +231,18 @@ def fit_large(
     return finish(scores, model, source_embedding=zs, target_embedding=zt, label_history=history)
 
 
-@pure("neighbors", "dim", "iterations")
+@method(probe="smoothness", landmarks=4096)
 def fit(
     x_source: Float[Array, "n d"],
     onehot: Float[Array, "n c"],
     x_target: Float[Array, "m d"],
     *,
-    smoothness: Scalar = 10.0,
-    neighbors: int = 25,
-    dim: int = 128,
-    iterations: int = 3,
+    smoothness: NonNegative = 10.0,
+    neighbors: Count = 25,
+    dim: Count = 128,
+    iterations: Count = 3,
+    landmarks: Landmarks = None,
+    mesh: Mesh | None = None,
 ) -> Fit:
     """Labels the target with one configuration for all data. The scores are probabilities.
 
@@ -238,7 +257,7 @@ def fit(
         dim: The number of principal components.
         iterations: The number of rounds.
     """
-    return fit_large(
+    return _fit(
         x_source,
         onehot,
         x_target,
@@ -246,5 +265,6 @@ def fit(
         neighbors=neighbors,
         dim=dim,
         iterations=iterations,
-        landmarks=None,
+        landmarks=landmarks,
+        mesh=mesh,
     )

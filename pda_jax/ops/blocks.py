@@ -1,17 +1,59 @@
-"""Row-wise work in blocks of bounded memory, shared among the devices of a mesh."""
+"""Row-wise work in blocks: of one shape, of bounded memory, and shared among devices."""
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.sharding import Mesh, PartitionSpec
-from jaxtyping import Array
+from jaxtyping import Array, Float
+
+from pda_jax.ops._linalg import padding
+from pda_jax.ops.pure import runner
+
+BLOCK = 512
+
+
+class Block(NamedTuple):
+    """Some rows, and which of them are real. Only a matrix's last block has padding."""
+
+    rows: Float[Array, "b d"]
+    real: padding.Mask
+
+
+def spans(size: int, most: int) -> list[slice]:
+    """Cuts `size` rows into at most `most` even parts, if they are worth compiling apart."""
+    count = min(-(-size // BLOCK), most)
+    return [slice(size * i // count, size * (i + 1) // count) for i in range(count)]
+
+
+def cut(x: Float[Array, "n d"], most: int = 1) -> list[Block]:
+    """Returns `x` in blocks of one shape or, under a jit, where each costs code, up to `most`."""
+    if not runner.get().staged:
+        return [Block(x[s], jnp.ones(s.stop - s.start, bool)) for s in spans(len(x), most)]
+    x = padding.namespace().asarray(x)
+    parts = [x[start : start + BLOCK] for start in range(0, len(x), BLOCK)]
+    sizes = [padding.rounded(len(part), step(len(x))) for part in parts]
+    return [
+        padding.place(Block(padding.resized(part, size), padding.real(len(part), size)))
+        for part, size in zip(parts, sizes, strict=True)
+    ]
+
+
+def step(rows: int) -> int:
+    """Returns what to round rows up to, where they should have very few shapes."""
+    return padding.ROWS if rows <= padding.ROWS else BLOCK
+
+
+def join(parts: list[Array], rows: int) -> Array:
+    """Stacks what was computed for each block, and returns its first `rows`."""
+    whole = parts[0] if len(parts) == 1 else padding.namespace().concatenate(parts)
+    return padding.resized(whole, rows)
 
 
 def _loop(function: Callable[..., Any], rows: Any, block: int, summing: bool) -> Any:
-    """The last block overlaps the one before, since padding would copy every row."""
+    """The last block overlaps the one before. `lax.map` would copy every row, in and out."""
     count = len(jax.tree.leaves(rows)[0])
     steps = -(-count // block)
     size = -(-count // steps)
@@ -41,6 +83,7 @@ def _on_devices(loop: Callable[[Any], Any], rows: Any, mesh: Mesh, out: Partitio
     def pad(x: Array) -> Array:
         return jnp.pad(x, [(0, -len(x) % mesh.size)] + [(0, 0)] * (x.ndim - 1))
 
+    mesh = Mesh(mesh.devices, mesh.axis_names)  # Without the explicit axes of `jax.make_mesh`.
     by_row = PartitionSpec(mesh.axis_names)
     shared = jax.shard_map(loop, mesh=mesh, in_specs=by_row, out_specs=out, check_vma=False)
     return shared(jax.tree.map(pad, rows))

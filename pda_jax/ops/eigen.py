@@ -1,78 +1,52 @@
 """The leading eigenvectors of `A v = value B v`, for symmetric `A` and positive definite `B`."""
 
-from collections.abc import Callable
-from typing import NamedTuple
-
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from pda_jax.ops import tiles
+from pda_jax.ops._linalg import lanczos
+from pda_jax.ops._linalg.lanczos import Eigenpairs
 from pda_jax.ops.kernels import linear
-from pda_jax.ops.preprocessing import unit
 from pda_jax.ops.pure import Scalar, fixed_noise, pure
 
-DEPTH = 3  # Blocks in a Krylov basis.
-MAX_RESTARTS = 12
+TOLERANCE = 1e-2
 
 
-class Eigenpairs(NamedTuple):
-    values: Float[Array, " k"]  # Largest first.
-    vectors: Float[Array, "k d"]  # As rows, with `v B vᵀ = 1`.
-    residual: Float[Array, ""]  # The largest of the wanted pairs', relative to its value.
+def _directly(a: Array, factor: tiles.Factor, count: int) -> Eigenpairs:
+    values, vectors = lanczos.leading(tiles.forward(factor, tiles.forward(factor, a).T), count)
+    return Eigenpairs(values, tiles.backward(factor, vectors), jnp.zeros((), values.dtype))
 
 
-def _orthonormal(rows: Array, known: Array) -> Array:
-    """Orthonormalises rows against the known ones and each other. Dependent rows shrink."""
-
-    def improve(_: Array, rows: Array) -> Array:
-        rows = unit(rows - linear(rows, known) @ known)
-        overlaps = linear(rows, rows)
-        jitter = 2e-6 * jnp.abs(overlaps).sum(axis=1).max()  # Above their rounding error.
-        factor = tiles.cholesky([[overlaps]], jitter)
-        return tiles.forward(factor, jnp.eye(len(rows))).T @ rows
-
-    return jax.lax.fori_loop(0, 2, improve, rows)
-
-
-def _leading(matrix: Array, count: int) -> tuple[Array, Array]:
-    values, vectors = jnp.linalg.eigh(matrix)
-    return values[::-1][:count], vectors.T[::-1][:count]
-
-
-def _krylov(
-    operator: Callable[[Array], Array], start: Array, wanted: Array | int, tolerance: Scalar
-) -> Eigenpairs:
-    """Restarted block Lanczos with full reorthogonalisation."""
+@jax.custom_jvp
+def _solve(a: Array, b: Array, start: Array, wanted: Array, tolerance: Scalar) -> Eigenpairs:
     count, size = start.shape
-    State = tuple[Eigenpairs, Array, Array]
+    factor = tiles.cholesky(tiles.split(b))
+    if size <= max(4 * count, 512):
+        return _directly(a, factor, count)
+    pairs = lanczos.krylov(
+        lambda rows: tiles.forward(factor, linear(tiles.backward(factor, rows), a)),
+        tiles.forward(factor, linear(start, b)),
+        wanted,
+        tolerance,
+    )
+    return pairs._replace(vectors=tiles.backward(factor, pairs.vectors))
 
-    def project(basis: Array, images: Array, restarts: Array) -> State:
-        values, mix = _leading(linear(basis, images), count)
-        vectors, images = mix @ basis, mix @ images
-        errors = jnp.linalg.norm(images - values[:, None] * vectors, axis=1) / jnp.abs(values)
-        residual = jnp.max(errors, where=jnp.arange(count) < wanted, initial=0)
-        return Eigenpairs(values, vectors, residual), images, restarts
 
-    def extend(i: Array, space: tuple[Array, Array]) -> tuple[Array, Array]:
-        basis, images = space
-        block = _orthonormal(images[i - 1], basis[:-1].reshape(-1, size))
-        return basis.at[i].set(block), images.at[i].set(operator(block))
-
-    def restart(state: State) -> State:
-        pairs, images, restarts = state
-        empty = jnp.zeros((DEPTH, count, size))
-        space = jax.lax.fori_loop(
-            1, DEPTH, extend, (empty.at[0].set(pairs.vectors), empty.at[0].set(images))
-        )
-        return project(space[0].reshape(-1, size), space[1].reshape(-1, size), restarts + 1)
-
-    start = _orthonormal(start, start[:0])
-    return jax.lax.while_loop(
-        lambda state: (state[0].residual > tolerance) & (state[2] < MAX_RESTARTS),
-        restart,
-        project(start, operator(start), jnp.array(0)),
-    )[0]
+@_solve.defjvp
+def _perturb(primals: tuple, tangents: tuple) -> tuple[Eigenpairs, Eigenpairs]:
+    """First-order perturbation. JAX's own is NaN if any two eigenvalues at all are equal."""
+    pairs, (da, db) = _solve(*primals), tangents[:2]
+    every = _directly(primals[0], tiles.cholesky([[primals[1]]]), len(primals[0]))
+    stretch = pairs.vectors @ db
+    push = pairs.vectors @ da - pairs.values[:, None] * stretch
+    gaps = every.values[: len(push), None] - every.values
+    apart = jnp.abs(gaps) > 1e-6 * jnp.abs(pairs.values[:, None]) + 1e-12
+    turn = (linear(push, every.vectors) * apart / jnp.where(apart, gaps, 1)) @ every.vectors
+    shrink = jnp.sum(stretch * pairs.vectors, axis=1, keepdims=True) / 2 * pairs.vectors
+    return pairs, Eigenpairs(
+        jnp.sum(push * pairs.vectors, axis=1), turn - shrink, jnp.zeros_like(pairs.residual)
+    )
 
 
 @pure()
@@ -81,7 +55,7 @@ def generalized_eigh(
     b: Float[Array, "d d"],
     start: Float[Array, "k d"],
     wanted: Array | int | None = None,
-    tolerance: Scalar = 1e-2,
+    tolerance: Scalar = TOLERANCE,
 ) -> Eigenpairs:
     """Returns as many leading pairs as `start` has rows.
 
@@ -93,25 +67,31 @@ def generalized_eigh(
     >>> pairs.values.tolist(), abs(pairs.vectors).tolist()
     ([2.0], [[0.0, 0.5]])
     """
-    count, size = start.shape
-    factor = tiles.cholesky(tiles.split(b))
-    if size <= max(8 * count, 512):
-        whitened = tiles.forward(factor, tiles.forward(factor, a).T)
-        pairs = Eigenpairs(*_leading(whitened, count), jnp.array(0.0))
-    else:
-        pairs = _krylov(
-            lambda rows: tiles.forward(factor, linear(tiles.backward(factor, rows), a)),
-            tiles.forward(factor, linear(start, b)),
-            count if wanted is None else wanted,
-            tolerance,
-        )
-    return pairs._replace(vectors=tiles.backward(factor, pairs.vectors))
+    return _solve(a, b, start, jnp.array(len(start) if wanted is None else wanted), tolerance)
 
 
-@pure()
+@pure(light=True)
+def projection(
+    loss: Float[Array, "d d"],
+    variance: Float[Array, "d d"],
+    ridge: Scalar,
+    dim: Array | int,
+    start: Float[Array, "k d"],
+) -> tuple[Float[Array, "d k"], Eigenpairs]:
+    """Eq. 9 of Jing, Shao and Ding: the `A` of least loss with `Aᵀ variance A = I`.
+
+    Its columns after `dim` are zero. The pairs are a `start` for the next round.
+    """
+    # The smallest eigenvalues of Eq. 9 are the largest here, where the loss is the definite side.
+    pairs = generalized_eigh(variance, loss + ridge * jnp.eye(len(loss)), start, dim)
+    scale = jax.lax.rsqrt(jnp.maximum(pairs.values, 1e-12)) * (jnp.arange(len(start)) < dim)
+    return pairs.vectors.T * scale, pairs
+
+
+@pure(light=True)
 def numerical_rank(matrix: Float[Array, "d d"]) -> Float[Array, ""]:
     """Estimates how many eigenvalues of a Gram matrix stand above its rounding error."""
     noise = 4 * jnp.finfo(matrix.dtype).eps * jnp.trace(matrix) + jnp.finfo(matrix.dtype).tiny
     factor = tiles.cholesky([[matrix]], noise)
-    probes = jnp.sign(fixed_noise(64, len(matrix)))
+    probes = jnp.sign(fixed_noise(len(matrix), 64).T)
     return len(matrix) - noise * jnp.sum(tiles.forward(factor, probes) ** 2) / len(probes)

@@ -1,11 +1,14 @@
 """Nearest-neighbour graphs and their Laplacians, held as index and weight arrays."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
+from pda_jax.ops._linalg.top_k import top_k
+from pda_jax.ops.choices import choose
 from pda_jax.ops.kernels import cosine
 from pda_jax.ops.pure import pure
 
@@ -25,33 +28,51 @@ class Graph(NamedTuple):
     diagonal: Float[Array, " m"]
 
 
-def _top_k(similarity: Array, count: int) -> Neighbors:
-    # If a later slice merges with it, XLA sorts whole rows instead, 30 times more slowly.
-    return Neighbors(*map(jax.lax.optimization_barrier, jax.lax.top_k(similarity, count)))
+class Edges(NamedTuple):
+    """What a graph rule sees: each row's neighbours, and which ends of those edges are targets."""
+
+    similarity: Float[Array, "m k"]
+    index: Int[Array, "m k"]  # type: ignore[assignment]
+    from_target: Bool[Array, "m 1"]
+    to_target: Bool[Array, "m k"]
 
 
-def _repeated_argmax(similarity: Array, count: int) -> Neighbors:
-    """XLA's GPU top-k gives wrong answers when the compiler lays its input out by column."""
+Rule = Callable[[Edges], Bool[Array, "m k"]]  # Says which edges stay.
+Laplacian = Callable[[Graph], Graph]
 
-    def take(rest: Array, _: None) -> tuple[Array, tuple[Array, Array]]:
-        best = jax.lax.argmax(rest, 1, jnp.int32)
-        return rest.at[jnp.arange(len(rest)), best].set(-jnp.inf), (rest.max(axis=1), best)
 
-    return Neighbors(*(x.T for x in jax.lax.scan(take, similarity, length=count)[1]))
+def target_edges(edges: Edges) -> Bool[Array, "m k"]:
+    """Eq. 7 of Li and Chen, their T: the edges within the target."""
+    return edges.from_target & edges.to_target
+
+
+def domain_edges(edges: Edges) -> Bool[Array, "m k"]:
+    """Their ST: the edges within either domain."""
+    return edges.from_target == edges.to_target
+
+
+def all_edges(edges: Edges) -> Bool[Array, "m k"]:
+    """Their CST: every edge."""
+    return jnp.ones_like(edges.to_target)
+
+
+RULES: dict[str, Rule | None] = {
+    "target": target_edges,
+    "domains": domain_edges,
+    "all": all_edges,
+    "none": None,
+}
 
 
 @pure("count")
 def nearest(similarity: Float[Array, "m n"], count: int) -> Neighbors:
     """Returns the `count` largest entries of each row, or all if there are fewer."""
-    count = min(count, similarity.shape[1])
-    return jax.lax.platform_dependent(
-        similarity, cuda=lambda x: _repeated_argmax(x, count), default=lambda x: _top_k(x, count)
-    )
+    return Neighbors(*top_k(similarity, min(count, similarity.shape[1])))
 
 
 @pure()
 def connect(neighbors: Neighbors, keep: Bool[Array, "#m #k"] | bool = True) -> Graph:
-    """Joins two rows if either lists the other, with their similarity (at least 0) as weight.
+    """Eq. 6 of Li and Chen: joins two rows if either lists the other, by their similarity or 0.
 
     Entries with a negative index, or outside `keep`, make no edge. Masking the later columns
     gives the graph of fewer neighbours, which is how their number can be vmapped.
@@ -112,15 +133,31 @@ def degrees(graph: Graph) -> Float[Array, " m"]:
     return (graph.diagonal + graph.weight.sum(axis=1)).at[graph.index].add(graph.weight)
 
 
-@pure("kind")
-def laplacian(graph: Graph, kind: str = "normalized") -> Graph:
-    """Returns `I - D^-½ G D^-½` (`"normalized"`) or Eq. 8's `D - G` (`"unnormalized"`).
+@pure()
+def unnormalized_laplacian(graph: Graph) -> Graph:
+    """Eq. 8 of Li and Chen: `D - G`."""
+    return Graph(graph.index, -graph.weight, degrees(graph) - graph.diagonal)
 
-    A row with no edges keeps its one in the first, and is zero in the second.
-    """
+
+@pure()
+def normalized_laplacian(graph: Graph) -> Graph:
+    """Returns `I - D^-½ G D^-½`, as their code has it. A row with no edges keeps its one."""
     degree = degrees(graph)
-    if kind == "unnormalized":
-        return Graph(graph.index, -graph.weight, degree - graph.diagonal)
     scale = jax.lax.rsqrt(jnp.where(degree > 0, degree, 1))
     weight = scale[:, None] * graph.weight * scale[graph.index]
     return Graph(graph.index, -weight, 1 - graph.diagonal * scale**2)
+
+
+LAPLACIANS = {"normalized": normalized_laplacian, "unnormalized": unnormalized_laplacian}
+
+
+@pure("kind")
+def laplacian(graph: Graph, kind: str | Laplacian = "normalized") -> Graph:
+    """Returns the `"normalized"` or the `"unnormalized"` Laplacian."""
+    return choose(kind, LAPLACIANS, "Laplacian")(graph)
+
+
+@pure("rule", "kind", light=True)
+def penalty(edges: Edges, rule: Rule, kind: Laplacian) -> Graph:
+    """Returns the Laplacian of the edges that a rule keeps."""
+    return kind(connect(Neighbors(edges.similarity, edges.index), rule(edges)))

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from pda_jax.ops._linalg.padding import Mask
 from pda_jax.ops.blocks import map_rows
 from pda_jax.ops.preprocessing import unit_sum
 from pda_jax.ops.pure import fixed_noise, pure
@@ -16,23 +17,29 @@ def interpolate(
     anchors: Float[Array, "m d"],
     scores: Float[Array, "m c"],
     count: int = 8,
+    real: Mask | None = None,
 ) -> Float[Array, "k c"]:
     """Averages the scores of each row's nearest anchors, weighted by distance to the power -4.
 
     So an anchor gets its own scores back (Shepard, 1968).
     """
 
-    def average(x: Array, index: Array) -> Array:
+    def average(x: Array, similarity: Array, index: Array) -> Array:
         squares = jnp.square(x[:, None] - anchors[index]).sum(axis=2) + 1e-20
+        squares = jnp.where(similarity > -jnp.inf, squares, jnp.inf)
         weights = unit_sum(jnp.square(squares.min(axis=1, keepdims=True) / squares))
         return jnp.einsum("kn,knc->kc", weights, scores[index])
 
-    return map_rows(average, x, exact_search(*jax.lax.stop_gradient((x, anchors)), count).index)
+    found = exact_search(*jax.lax.stop_gradient((x, anchors)), count, real=real)
+    return map_rows(average, x, *found)
 
 
 @pure()
-def average_duplicates(x: Float[Array, "m d"], scores: Float[Array, "m c"]) -> Float[Array, "m c"]:
+def average_duplicates(
+    x: Float[Array, "m d"], scores: Float[Array, "m c"], real: Mask | None = None
+) -> Float[Array, "m c"]:
     """Gives identical rows the same scores, which ties in a neighbour search can undo."""
+    x = jax.lax.stop_gradient(x if real is None else jnp.where(real[:, None], x, jnp.nan))
     bits = jax.lax.bitcast_convert_type(x.astype(jnp.float32), jnp.uint32)
     salts = fixed_noise(2, x.shape[1]).astype("float32").view("uint32") | 1
     hashes = [jnp.sum((bits ^ (bits >> 15)) * salt, axis=1) for salt in salts]

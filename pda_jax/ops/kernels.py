@@ -1,11 +1,13 @@
 """Similarities between two sets of rows, each one matmul."""
 
 import functools
+import inspect
 from collections.abc import Callable
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from pda_jax.ops.blocks import Block
 from pda_jax.ops.preprocessing import lengths
 from pda_jax.ops.pure import Scalar, pure
 
@@ -15,7 +17,7 @@ Kernel = Callable[[Float[Array, "n d"], Float[Array, "m d"]], Float[Array, "n m"
 @pure()
 def linear(x: Float[Array, "n d"], y: Float[Array, "m d"]) -> Float[Array, "n m"]:
     """Returns `x · y` for every pair of rows."""
-    return jnp.einsum("nd,md->nm", x, y)
+    return jnp.inner(x, y)
 
 
 @pure()
@@ -36,7 +38,16 @@ def rbf(x: Float[Array, "n d"], y: Float[Array, "m d"], width: Scalar = 1.0) -> 
     return jnp.exp(jnp.minimum(linear(x, y) - halves, 0) * (1 / width**2))
 
 
-def by_name(name: str, width: Scalar = 1.0) -> Kernel:
-    """Returns the kernel `"rbf"` or `"linear"` as a function of two sets of rows."""
-    kernels: dict[str, Kernel] = {"rbf": functools.partial(rbf, width=width), "linear": linear}
-    return kernels[name]
+KERNELS: dict[str, Kernel] = {"rbf": rbf, "linear": linear}
+
+
+def with_width(kernel: Kernel, width: Scalar) -> Kernel:
+    """Returns a function of two sets of rows alone. A kernel gets `width` if it takes one."""
+    takes_width = "width" in inspect.signature(kernel).parameters
+    return functools.partial(kernel, width=width) if takes_width else kernel  # type: ignore[call-arg]
+
+
+@pure("kernel")
+def tile(a: Block, b: Block, kernel: Kernel, width: Scalar) -> Float[Array, "n m"]:
+    """Returns the kernel of two blocks, which is zero for padding."""
+    return with_width(kernel, width)(a.rows, b.rows) * (a.real[:, None] & b.real)

@@ -13,6 +13,7 @@ from jaxtyping import Array, Float, Int
 
 from pda_jax.ops import graphs, kernels, tiles
 from pda_jax.ops.blocks import map_rows, sum_rows
+from pda_jax.ops.choices import choose
 from pda_jax.ops.pure import Scalar, fixed_noise, pure
 from pda_jax.ops.solvers import Solution, conjugate_gradients
 
@@ -57,12 +58,12 @@ def eliminate_source(
     x_target: Float[Array, "m d"],
     landmarks: Float[Array, "k d"],
     ridge: Scalar,
-    kernel: str = "rbf",
+    kernel: str | kernels.Kernel = "rbf",
     width: Scalar = 1.0,
     mesh: Mesh | None = None,
 ) -> LowRank:
     """Streams over the source once, and keeps only the target's features."""
-    similarity = kernels.by_name(kernel, width)
+    similarity = kernels.with_width(choose(kernel, kernels.KERNELS, "kernel"), width)
     core = similarity(landmarks, landmarks)
     root = tiles.cholesky([[core]], JITTER * core.diagonal().mean())
     whitener = tiles.forward(root, jnp.eye(len(core)))
@@ -97,7 +98,8 @@ def smooth(
     With `K = B Bᵀ` and `f = f₀ + B v`, the system `(I + strength Bᵀ L B) v = -strength Bᵀ L f₀`
     is positive definite, and its condition does not grow with the rows.
     """
-    features, root = reduced.features, jnp.sqrt(reduced.own)
+    features, own = reduced.features, reduced.own
+    root = jnp.sqrt(jnp.where(own > 0, own, 1)) * (own > 0)  # With a finite gradient at zero.
     rank = features.shape[1]
 
     def expand(v: Array) -> Array:

@@ -1,20 +1,20 @@
 """Row and column scaling, fitted on one domain and reusable on its new rows."""
 
 import dataclasses
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from pda_jax.ops.blocks import map_rows, sum_rows
-from pda_jax.ops.pure import pure
+from pda_jax.ops import blocks
+from pda_jax.ops._linalg import padding
+from pda_jax.ops.blocks import Block, map_rows, sum_rows
+from pda_jax.ops.choices import require_known
+from pda_jax.ops.pure import Scalar, composed, pure, shared
 
+KINDS = ("standardize", "unit", "none")
 FEWEST_ROWS = 10  # A smaller target has no statistics of its own worth using.
-
-
-def _cached_rows(x: Array) -> int:
-    """Returns a block size that keeps a CPU's intermediate results in its cache."""
-    return max(2**19 // x.shape[1], 1) if jax.default_backend() == "cpu" else len(x)
 
 
 def safe_divide(x: Array, divisor: Array) -> Array:
@@ -58,8 +58,9 @@ class Scaler:
     spread: Float[Array, " d"]
     kind: str = dataclasses.field(metadata={"static": True})
 
+    @pure()
     def __call__(self, x: Float[Array, "n d"]) -> Float[Array, "n d"]:
-        return x if self.kind == "none" else map_rows(self._scale, x, block=_cached_rows(x))
+        return x if self.kind == "none" else map_rows(self._scale, x, block=_block_rows(x))
 
     def _scale(self, x: Array) -> Array:
         # Also for unit rows: squaring raw values could leave float32's range.
@@ -67,40 +68,80 @@ class Scaler:
         return unit(safe_divide(x - self.mean, self.spread) if self.kind == "standardize" else x)
 
 
-@pure("kind")
-def fit_scaler(x: Float[Array, "n d"], kind: str = "standardize") -> Scaler:
-    """Returns the `Scaler` of one domain."""
-    if kind != "standardize":
-        return Scaler(jnp.zeros(x.shape[1]), jnp.ones(x.shape[1]), kind)
-    origin = unit_sum(x[0])  # Measured from one of its rows, a column's moments do not cancel.
-
-    def moments(rows: Array, weight: Array) -> tuple[Array, Array]:
-        offsets = (unit_sum(rows) - origin) * weight
-        return offsets.sum(axis=0), jnp.square(offsets).sum(axis=0)
-
-    sums = sum_rows(moments, x, jnp.ones((len(x), 1)), block=_cached_rows(x))
-    shift = sums[0] / len(x)
-    variance = sums[1] / len(x) - shift**2
-    varies = variance > jnp.square(4 * jnp.finfo(x.dtype).eps * origin)
-    return Scaler(origin + shift, jnp.sqrt(jnp.where(varies, variance, 1)) * varies, kind)
+def _block_rows(x: Array) -> int:
+    return max(2**22 // x.shape[1], blocks.BLOCK)
 
 
 @pure()
+def _add_moments(total: Array, block: Block, first: Float[Array, "1 d"]) -> Array:
+    """Measured from one of its rows, a column's moments do not cancel."""
+
+    def moments(rows: Array, real: Array) -> Array:
+        offsets = (unit_sum(rows) - unit_sum(first)) * real[:, None]
+        return jnp.stack([offsets.sum(axis=0), (offsets * offsets).sum(axis=0)])
+
+    return total + sum_rows(moments, *block, block=_block_rows(block.rows))
+
+
+@pure(light=True)
+def _statistics(moments: Array, count: Scalar, first: Array, fallback: Scaler) -> Scaler:
+    origin, shift = unit_sum(first[0]), moments[0] / count
+    variance = moments[1] / count - shift**2
+    varies = variance > jnp.square(4 * jnp.finfo(moments.dtype).eps * origin)
+    own = origin + shift, jnp.sqrt(jnp.where(varies, variance, 1)) * varies
+    return Scaler(
+        jnp.where(varies.any(), own[0], fallback.mean),
+        jnp.where(varies.any(), own[1], fallback.spread),
+        fallback.kind,
+    )
+
+
+class Scaled(NamedTuple):
+    """A preprocessed domain."""
+
+    blocks: list[Block]
+    scaler: Scaler
+
+    def rows(self, count: int) -> Float[Array, "n d"]:
+        return blocks.join([block.rows for block in self.blocks], count)
+
+
+@shared
+def scale(x: Float[Array, "n d"], kind: str, source: Scaler | None = None, most: int = 1) -> Scaled:
+    """Preprocesses one domain, in the blocks of `blocks.cut`.
+
+    A target of under ten rows, or of one row repeated, takes the `source`'s statistics.
+    """
+    require_known(kind, KINDS, "preprocessing")
+    parts, arrays = blocks.cut(x, most), padding.namespace()
+    total = arrays.zeros((2, x.shape[1]), "float32")
+    scaler = source or Scaler(total[0], total[0] + 1, kind)
+    if kind == "standardize" and (source is None or len(x) >= FEWEST_ROWS):
+        first = padding.resized(x, 1)
+        for block in parts:
+            total = _add_moments(total, block, first)
+        scaler = _statistics(total, float(len(x)), first, scaler)
+    return Scaled([block._replace(rows=scaler(block.rows)) for block in parts], scaler)
+
+
+@composed("kind")
+def fit_scaler(x: Float[Array, "n d"], kind: str = "standardize") -> Scaler:
+    """Returns the `Scaler` of one domain."""
+    return scale(x, kind).scaler
+
+
+@composed()
 def standardize(x: Float[Array, "n d"]) -> Float[Array, "n d"]:
     """Standardizes a domain on its own statistics, as IDSP's authors do."""
-    return fit_scaler(x)(x)
+    return scale(x, "standardize").rows(len(x))
 
 
-@pure("kind")
+@composed("kind")
+@shared
 def scale_domains(
     x_source: Float[Array, "n d"], x_target: Float[Array, "m d"], kind: str = "standardize"
 ) -> tuple[Float[Array, "n d"], Float[Array, "m d"], Scaler]:
-    """Preprocesses each domain apart, and returns both with the target's `Scaler`.
-
-    A target of under ten rows, or of one row repeated, takes the source's statistics.
-    """
-    source = target = fit_scaler(x_source, kind)
-    if len(x_target) >= FEWEST_ROWS:
-        own = fit_scaler(x_target, kind)
-        target = jax.tree.map(lambda a, b: jnp.where(own.spread.any(), a, b), own, source)
-    return source(x_source), target(x_target), target
+    """Preprocesses each domain apart, and returns both with the target's `Scaler`."""
+    source = scale(x_source, kind)
+    target = scale(x_target, kind, source.scaler)
+    return source.rows(len(x_source)), target.rows(len(x_target)), target.scaler

@@ -13,12 +13,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from pda_jax.ops._linalg import elimination
+from pda_jax.ops._linalg.padding import Mask
 from pda_jax.ops.kernels import cosine
 from pda_jax.ops.preprocessing import unit_sum
-from pda_jax.ops.pure import Scalar, pure
+from pda_jax.ops.pure import Scalar, composed, pure
 
 LOG_CAP = 25.0
-BLOCK = 64
 
 
 @pure()
@@ -38,28 +39,6 @@ def log_exits(log_weights: Float[Array, "m n"], mass: Float[Array, "n c"]) -> Fl
     return jnp.where(total > 0, peak + jnp.log(jnp.where(total > 0, total, 1)), -jnp.inf)
 
 
-def _bottlenecks(log_within: Array, log_exit: Array) -> Array:
-    def relax(state: tuple[Array, Array]) -> tuple[Array, Array]:
-        old = state[0]
-        new = jnp.maximum(old, jnp.minimum(log_within, old[:, None]).max(axis=0))
-        return new, jnp.any(new > old)
-
-    return jax.lax.while_loop(lambda state: state[1], relax, (log_exit, jnp.array(True)))[0]
-
-
-def _leave_block(within: Array, outward: Array) -> Array:
-    """Returns, for each node of a block, the chance of leaving the block from each node."""
-    size = len(within)
-
-    def eliminate(i: Array, weights: Array) -> Array:
-        row = unit_sum(weights[i] * (jnp.arange(2 * size) > i))
-        return jnp.where(
-            jnp.arange(size)[:, None] == i, row, weights + jnp.outer(weights[:, i], row)
-        )
-
-    return jax.lax.fori_loop(0, size, eliminate, jnp.hstack([within, jnp.diag(outward)]))[:, size:]
-
-
 @pure()
 def absorb(log_within: Float[Array, "m m"], log_exits: Float[Array, "m c"]) -> Float[Array, "m c"]:
     """Returns where a random walk ends: `(I - W_tt)⁻¹ W_ts Y` with rows normalised.
@@ -72,42 +51,39 @@ def absorb(log_within: Float[Array, "m m"], log_exits: Float[Array, "m c"]) -> F
     >>> [round(p, 3) for p in absorb(jnp.zeros((2, 2)), far)[0].tolist()]
     [0.5, 0.5]
     """
-    nodes = len(log_within)
-    scale = _bottlenecks(*jax.lax.stop_gradient((log_within, log_exits.max(axis=1))))[:, None]
+    edges = jax.lax.stop_gradient((log_within, log_exits.max(axis=1)))
+    scale = elimination.bottlenecks(*edges)[:, None]
     scale = jnp.where(jnp.isfinite(scale), scale, 0)  # A node may have no path to an exit.
     within = jnp.exp(jnp.minimum(log_within - scale, LOG_CAP))
 
-    blocks = -(-nodes // BLOCK)
-    size = -(-nodes // blocks)
-    spare = blocks * size - nodes
-    weights = jnp.hstack([jnp.pad(within, ((0, 0), (0, spare))), jnp.exp(log_exits - scale)])
-    weights = jnp.pad(weights, ((0, spare), (0, 0)))
-
-    def eliminate(i: Array, weights: Array) -> Array:
-        rows = jax.lax.dynamic_slice_in_dim(weights, i * size, size, axis=0)
-        inner = jax.lax.dynamic_slice_in_dim(rows, i * size, size, axis=1)
-        rows *= jnp.arange(weights.shape[1]) >= (i + 1) * size  # Earlier columns are spent.
-        rows = _leave_block(inner, rows.sum(axis=1)) @ unit_sum(rows)
-        inward = jax.lax.dynamic_slice_in_dim(weights, i * size, size, axis=1)
-        return jax.lax.dynamic_update_slice(weights + inward @ rows, rows, (i * size, 0))
-
-    return unit_sum(jax.lax.fori_loop(0, blocks, eliminate, weights)[:nodes, blocks * size :])
+    return elimination.exit_chances(within, jnp.exp(log_exits - scale))
 
 
 @pure()
+def _edges(
+    z_source: Array, source_mass: Array, z_target: Array, sigma: Scalar, real: Mask | None
+) -> tuple[Array, Array]:
+    exits = log_exits(log_affinity(z_target, z_source, sigma), source_mass)
+    within = log_affinity(z_target, z_target, sigma)
+    barred = (
+        jnp.zeros((len(z_target), 1)) if real is None else jnp.where(real, 0, -jnp.inf)[:, None]
+    )
+    return jnp.minimum(within, within.T) + barred + barred.T, exits + barred
+
+
+@composed()
 def propagate(
     z_source: Float[Array, "n d"],
     source_mass: Float[Array, "n c"],
     z_target: Float[Array, "m d"],
     sigma: Scalar = 0.1,
+    real: Mask | None = None,
 ) -> Float[Array, "m c"]:
-    """Returns the target's soft labels by Eq. 8 of Jing, Shao and Ding.
+    """Eq. 8 of Jing, Shao and Ding: the target's soft labels, and zeros for rows not `real`.
 
     `source_mass` is the source's one-hot labels times the class weights.
     """
-    exits = log_exits(log_affinity(z_target, z_source, sigma), source_mass)
-    within = log_affinity(z_target, z_target, sigma)
-    return absorb(jnp.minimum(within, within.T), exits)
+    return absorb(*_edges(z_source, source_mass, z_target, sigma, real))
 
 
 @pure()
@@ -124,5 +100,5 @@ def class_weights(soft: Float[Array, "m c"], threshold: Scalar = 1e-3) -> Float[
 
     The largest class always stays.
     """
-    mass = soft.mean(axis=0)
+    mass = unit_sum(soft.sum(axis=0))
     return mass * ((mass > threshold) | (mass == mass.max()))

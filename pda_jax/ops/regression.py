@@ -2,12 +2,22 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from pda_jax.ops import graphs, tiles
+from pda_jax.ops._linalg import padding
 from pda_jax.ops.kernels import linear
-from pda_jax.ops.pure import Scalar, pure
+from pda_jax.ops.pure import Scalar, composed, pure
+
+
+@pure()
+def representer(
+    kernel: Float[Array, "m N"], coefficients: Float[Array, "N c"]
+) -> Float[Array, "m c"]:
+    """Eq. 10: the scores of rows, from their kernel with the fitted rows."""
+    return kernel @ coefficients
 
 
 @pure()
@@ -19,9 +29,9 @@ def regression_system(
     smoothness: Scalar,
 ) -> tuple[Float[Array, "N N"], Float[Array, "N c"]]:
     """Returns the two sides of `((V + smoothness L) K + ridge I) alpha = V Y`."""
-    rows, labelled = len(kernel), len(onehot)
-    penalty = jnp.diag(jnp.arange(rows) < labelled) + smoothness * laplacian
-    return penalty @ kernel + ridge * jnp.eye(rows), jnp.pad(onehot, ((0, rows - labelled), (0, 0)))
+    targets = padding.resized(onehot, len(kernel))
+    penalty = jnp.diag(targets.any(axis=1)) + smoothness * laplacian
+    return penalty @ kernel + ridge * jnp.eye(len(kernel)), targets
 
 
 @pure()
@@ -32,9 +42,7 @@ def laplacian_regression(
     ridge: Scalar = 0.1,
     smoothness: Scalar = 5.0,
 ) -> Float[Array, "N c"]:
-    """Returns the coefficients of Eq. 12, for any Laplacian. The first `n` rows are labelled.
-
-    Scores are `kernel @ coefficients`; those of new rows use their kernel with these rows.
+    """Eq. 12: the coefficients, for any Laplacian. The labels are those of the first rows.
 
     >>> laplacian_regression(jnp.eye(2), jnp.zeros((2, 2)), jnp.ones((1, 1)), ridge=1.0).tolist()
     [[0.5], [0.0]]
@@ -47,22 +55,36 @@ class Reduced(NamedTuple):
 
     scores: Float[Array, "m c"]  # Kernel ridge regression's, with no graph.
     kernel: Float[Array, "m m"]  # The freedom that the source leaves to the target's scores.
-    cross: Float[Array, "m n"]  # K_ts R⁻ᵀ
-    labels: Float[Array, "c n"]  # Yᵀ R⁻ᵀ
+    cross: tiles.Strip  # K_ts R⁻ᵀ
+    labels: tiles.Strip  # Yᵀ R⁻ᵀ
+
+
+@composed()
+def kernel_ridge(factor: tiles.Factor, targets: Float[Array, "n c"]) -> Float[Array, "n c"]:
+    """Eq. 5's coefficients `A⁻¹ Y`, given the factor of `A = K_ss + r I`."""
+    labels = tiles.forward_strip(factor, tiles.strip(factor, targets.T))
+    return padding.namespace().hstack(tiles.backward_strip(factor, labels)).T
 
 
 @pure()
+def _condition(scores: Array, kernel: Array, cross: Array, labels: Array) -> tuple[Array, Array]:
+    return scores + linear(cross, labels), kernel - tiles.symmetric(linear, cross)
+
+
+@composed()
 def eliminate_source(
     factor: tiles.Factor,
-    cross_kernel: Float[Array, "m n"],
+    cross_kernel: Float[Array, "m n"] | tiles.Strip,
     target_kernel: Float[Array, "m m"],
     targets: Float[Array, "n c"],
 ) -> Reduced:
     """Returns `K_ts A⁻¹ Y` and `K_tt - K_ts A⁻¹ K_st`, given the factor of `A = K_ss + r I`."""
-    whitened = tiles.forward(factor, jnp.vstack([cross_kernel, targets.T]))
-    cross, labels = jnp.split(whitened, [len(cross_kernel)])
-    kernel = target_kernel - tiles.symmetric(linear, cross)
-    return Reduced(linear(cross, labels), kernel, cross, labels)
+    cross = tiles.forward_strip(factor, tiles.strip(factor, cross_kernel))
+    labels = tiles.forward_strip(factor, tiles.strip(factor, targets.T))
+    scores = padding.namespace().zeros((len(target_kernel), targets.shape[1]), target_kernel.dtype)
+    for part in zip(cross, labels, strict=True):
+        scores, target_kernel = _condition(scores, target_kernel, *part)
+    return Reduced(scores, target_kernel, cross, labels)
 
 
 @pure()
@@ -72,15 +94,19 @@ def smooth(
     laplacian: graphs.Graph,
     strength: Scalar,
 ) -> Float[Array, "m c"]:
-    """Returns the target's scores, `(I + strength K L)⁻¹ f₀`."""
+    """Eq. 12 once the source is eliminated: the target's scores, `(I + strength K L)⁻¹ f₀`."""
     # Built transposed, which is the layout that LAPACK wants.
     system = jnp.eye(len(kernel)) + strength * graphs.multiply(laplacian, kernel)
-    return jnp.linalg.solve(system.T, scores)
+    return jax.scipy.linalg.lu_solve(jax.scipy.linalg.lu_factor(system.T), scores)
 
 
-@pure()
+@composed()
 def source_coefficients(
     factor: tiles.Factor, reduced: Reduced, target_coefficients: Float[Array, "m c"]
 ) -> Float[Array, "n c"]:
     """Returns `A⁻¹ (Y - K_st alpha_t)`, which undoes the elimination."""
-    return tiles.backward(factor, reduced.labels - target_coefficients.T @ reduced.cross).T
+    arrays = padding.namespace()
+    pull = arrays.asarray(target_coefficients).T
+    parts = zip(reduced.labels, reduced.cross, strict=True)
+    left = [tiles.subtract(labels, pull, cross, False) for labels, cross in parts]
+    return arrays.hstack(tiles.backward_strip(factor, left)).T

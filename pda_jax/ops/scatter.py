@@ -39,14 +39,40 @@ def without_rows(
 ) -> Float[Array, "d d"]:
     """Takes rows out of a Gram matrix, at a cost that follows their number."""
     block = min(256, len(x))
-    index = jnp.nonzero(dropped, size=len(x) + block, fill_value=len(x))[0]
+    index = jnp.nonzero(dropped, size=len(x) + -len(x) % block, fill_value=len(x))[0]
 
-    def subtract(i: Array, gram: Array) -> Array:
-        chosen = jax.lax.dynamic_slice(index, (i * block,), (block,))
+    def subtract(gram: Array, chosen: Array) -> Array:
         rows = x.at[chosen].get(mode="fill", fill_value=0)
         return gram - rows.T @ rows
 
-    return jax.lax.fori_loop(0, -(-dropped.sum() // block), subtract, gram)
+    def visit(gram: Array, chosen: Array) -> tuple[Array, None]:
+        return jax.lax.cond(chosen[0] < len(x), subtract, lambda same, _: same, gram, chosen), None
+
+    return jax.lax.scan(visit, gram, index.reshape(-1, block))[0]
+
+
+@pure()
+def marginal_scatter(source: Moments, target: Moments) -> Float[Array, "d d"]:
+    """Eqs. 1 and 2: the gap between the means of the target and of the source's kept classes."""
+    gap = jnp.subtract(*(m.sums.sum(axis=0) / m.overlap.sum() for m in (source, target)))
+    return jnp.outer(gap, gap)
+
+
+@pure()
+def center_scatter(source: Moments, target: Moments) -> Float[Array, "d d"]:
+    """Eqs. 3 and 4: target rows around the source's class centres, mixed by their soft labels."""
+    centres = safe_divide(source.sums, source.overlap.diagonal()[:, None])
+    pull = target.sums - target.overlap @ centres / 2
+    return target.gram - jnp.vstack([centres, pull]).T @ jnp.vstack([pull, centres])
+
+
+@pure()
+def cluster_scatter(source: Moments, target: Moments) -> Float[Array, "d d"]:
+    """Eqs. 5 and 6: the rows of both domains around their shared class centres."""
+    sums, overlap = source.sums + target.sums, source.overlap + target.overlap
+    factor = tiles.cholesky([[overlap + jnp.diag(overlap.diagonal() == 0)]])
+    whitened = tiles.forward(factor, sums.T)
+    return source.gram + target.gram - whitened @ whitened.T
 
 
 @pure()
@@ -57,31 +83,9 @@ def total_scatter(
     alpha_p: Scalar = 1.0,
     alpha_c: Scalar = 1.0,
 ) -> Float[Array, "d d"]:
-    """Returns the weighted sum of the three losses, with one matmul for their low-rank terms."""
-    gap = jnp.subtract(*(m.sums.sum(axis=0) / m.overlap.sum() for m in (source, target)))
-    centres = safe_divide(source.sums, source.overlap.diagonal()[:, None])
-    pull = target.sums - target.overlap @ centres / 2
-    sums, overlap = source.sums + target.sums, source.overlap + target.overlap
-    shared_centres = jnp.linalg.solve(overlap + jnp.diag(overlap.diagonal() == 0), sums)
-
-    left = jnp.vstack([-alpha_0 * gap, alpha_p * centres, alpha_p * pull, alpha_c * sums])
-    right = jnp.vstack([gap, pull, centres, shared_centres])
-    return alpha_c * source.gram + (alpha_p + alpha_c) * target.gram - left.T @ right
-
-
-@pure()
-def marginal_scatter(source: Moments, target: Moments) -> Float[Array, "d d"]:
-    """Eq. 1: the gap between the means of the target and of the source's kept classes."""
-    return total_scatter(source, target, 1.0, 0.0, 0.0)
-
-
-@pure()
-def center_scatter(source: Moments, target: Moments) -> Float[Array, "d d"]:
-    """Eq. 3: target rows around the source's class centres, mixed by their soft labels."""
-    return total_scatter(source, target, 0.0, 1.0, 0.0)
-
-
-@pure()
-def cluster_scatter(source: Moments, target: Moments) -> Float[Array, "d d"]:
-    """Eq. 5: the rows of both domains around their shared class centres."""
-    return total_scatter(source, target, 0.0, 0.0, 1.0)
+    """Eq. 7's `X M_all Xᵀ`: the weighted sum of the three losses."""
+    return (
+        alpha_0 * marginal_scatter(source, target)
+        + alpha_p * center_scatter(source, target)
+        + alpha_c * cluster_scatter(source, target)
+    )

@@ -29,6 +29,20 @@ def conjugate_gradients(
 
     Unlike JAX's own, each column takes its own steps, and convergence is reported.
     """
+    value, status = jax.lax.custom_linear_solve(
+        operator,
+        rhs,
+        lambda operator, rhs: _iterate(operator, rhs, tolerance, max_steps),
+        symmetric=True,
+        has_aux=True,
+    )
+    steps, residual = jax.lax.stop_gradient(status)
+    return Solution(value, steps.astype(int), residual, residual <= tolerance)
+
+
+def _iterate(
+    operator: Callable[[Array], Array], rhs: Array, tolerance: Scalar, max_steps: int
+) -> tuple[Array, tuple[Array, Array]]:
     State = tuple[Array, Array, Array, Array, Array]
     start = jnp.sum(rhs * rhs, axis=0)
 
@@ -47,9 +61,9 @@ def conjugate_gradients(
     x, _, _, squares, steps = jax.lax.while_loop(
         lambda state: (error(state[3]) > tolerance) & (state[4] < max_steps),
         step,
-        (jnp.zeros_like(rhs), rhs, rhs, start, jnp.array(0)),
+        (jnp.zeros_like(rhs), rhs, rhs, start, jnp.zeros((), rhs.dtype)),
     )
-    return Solution(x, steps, error(squares), error(squares) <= tolerance)
+    return x, (steps, error(squares))
 
 
 @pure()

@@ -1,49 +1,44 @@
 """Symmetric matrices held as their lower tiles, and a Cholesky factorisation of them.
 
-XLA has no symmetric product, so on a CPU tiles halve the cost of a Gram matrix. They also
-turn most of a Cholesky factorisation into matmuls, which run at twice LAPACK's rate.
+XLA has no symmetric product, so tiles halve the cost of a Gram matrix. They also turn most of a
+factorisation into matmuls, and tiles of one shape need the same few programs for any matrix.
 """
 
 import itertools
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from pda_jax.ops._linalg import padding
+from pda_jax.ops.blocks import spans
 from pda_jax.ops.kernels import Kernel, linear
-from pda_jax.ops.pure import Scalar, pure
+from pda_jax.ops.pure import Scalar, composed, pure
 
 Tiles = list[list[Array]]  # Row i holds tiles 0 to i.
+Factor = Tiles  # Of a lower triangular matrix.
+Strip = list[Array]  # A matrix, cut between its columns as the tiles are.
 
 
-def _spans(size: int, depth: int, most: int) -> list[slice]:
-    """Cuts `size` rows into tiles, unless that would save less time than it takes to compile."""
-    tile = 384 if depth >= 256 else 2560
-    count = min(-(-size // tile), most) if jax.default_backend() == "cpu" else 1
-    edges = [size * i // count for i in range(count + 1)]
-    return [slice(a, b) for a, b in itertools.pairwise(edges)]
-
-
-def lower_tiles(kernel: Kernel, x: Float[Array, "n d"], most: int = 8) -> Tiles:
+def lower_tiles(kernel: Kernel, x: Float[Array, "n d"], most: int = 4) -> Tiles:
     """Returns the lower tiles of `kernel(x, x)`."""
-    parts = [x[span] for span in _spans(len(x), x.shape[1], most)]
+    parts = [x[span] for span in spans(len(x), most if x.shape[1] >= 256 else 1)]
     return [[kernel(a, b) for b in parts[: i + 1]] for i, a in enumerate(parts)]
 
 
 def split(matrix: Float[Array, "n n"]) -> Tiles:
     """Returns the lower tiles of a symmetric matrix."""
-    spans = _spans(len(matrix), len(matrix), most=3)
+    parts = spans(len(matrix), most=3)
     # Cut from the transpose, each tile already has the layout that LAPACK wants.
     return [
-        [matrix[b, a].T if a != b else matrix[a, a] for b in spans[: i + 1]]
-        for i, a in enumerate(spans)
+        [matrix[b, a].T if a != b else matrix[a, a] for b in parts[: i + 1]]
+        for i, a in enumerate(parts)
     ]
 
 
 def symmetric(kernel: Kernel, x: Float[Array, "n d"]) -> Float[Array, "n n"]:
-    """Returns `kernel(x, x)`, computing only its lower tiles."""
-    tiles = lower_tiles(kernel, x, most=4)
+    """Returns `kernel(x, x)`, computing only the lower tiles of a large one."""
+    tiles = lower_tiles(kernel, x, most=4 if len(x) > 1024 else 1)
     return jnp.block(
         [row + [below[i].T for below in tiles[i + 1 :]] for i, row in enumerate(tiles)]
     )
@@ -55,51 +50,73 @@ def gram(x: Float[Array, "n d"]) -> Float[Array, "d d"]:
     return symmetric(linear, x.T)
 
 
-class Factor(NamedTuple):
-    """A lower triangular `R`, by rows of tiles: what is left of the diagonal, and what is on it."""
+@pure("transpose")
+def subtract(total: Array, a: Array, b: Array, transpose: bool) -> Array:
+    """Returns `total - a bᵀ` or `total - a b`."""
+    return total - (linear(a, b) if transpose else a @ b)
 
-    left: list[Array]
-    diagonal: list[Array]
 
-
-def _solve(triangle: Array, rows: Array, transpose: bool) -> Array:
+@pure("transpose", light=True)
+def _divide(rows: Array, triangle: Array, transpose: bool) -> Array:
+    rows = rows.astype(triangle.dtype)
     return jax.lax.linalg.triangular_solve(triangle, rows, lower=True, transpose_a=transpose)
 
 
-def _substitute(factor: Factor, parts: list[Array], rows: int) -> Array:
-    done = jnp.zeros((rows, 0))
-    for left, diagonal, part in zip(*factor, parts, strict=True):
-        done = jnp.hstack([done, _solve(diagonal, part - linear(done, left), transpose=True)])
+@pure()
+def _root(tile: Array, shift: Scalar) -> Array:
+    shifted = (tile + shift * jnp.eye(len(tile))).astype(tile.dtype)
+    return jax.lax.linalg.cholesky(shifted.T, symmetrize_input=False)
+
+
+def strip(factor: Factor, rows: Float[Array, "k n"] | Strip) -> Strip:
+    """Cuts a matrix between its columns as the factor is cut, with zeros for its padding."""
+    if isinstance(rows, list):
+        return rows
+    edges = list(itertools.accumulate(len(row[-1]) for row in factor))
+    return padding.namespace().split(padding.resized(rows, len(rows), edges[-1]), edges[:-1], 1)
+
+
+def forward_strip(factor: Factor, parts: Strip) -> Strip:
+    """`forward`, tile by tile."""
+    done: Strip = []
+    for (*left, diagonal), part in zip(factor, parts, strict=True):
+        for known, tile in zip(done, left, strict=True):
+            part = subtract(part, known, tile, True)
+        done.append(_divide(part, diagonal, True))
     return done
 
 
-@pure()
+def backward_strip(factor: Factor, parts: Strip) -> Strip:
+    """`backward`, tile by tile."""
+    done: Strip = []
+    for *left, diagonal in reversed(factor):
+        done.insert(0, _divide(parts[-1], diagonal, False))
+        parts = [subtract(p, done[0], t, False) for p, t in zip(parts[:-1], left, strict=True)]
+    return done
+
+
+@composed()
 def cholesky(tiles: Tiles, shift: Scalar = 0.0) -> Factor:
     """Returns `R` with `R Rᵀ = A + shift I`. It holds NaN if that is not positive definite."""
-    factor = Factor([], [])
+    factor: Factor = []
     for *parts, corner in tiles:
-        left = _substitute(factor, parts, len(corner))
-        corner = corner + shift * jnp.eye(len(corner)) - linear(left, left)
-        factor.left.append(left)
-        factor.diagonal.append(jax.lax.linalg.cholesky(corner.T, symmetrize_input=False))
+        left = forward_strip(factor, parts)
+        for tile in left:
+            corner = subtract(corner, tile, tile, True)
+        factor.append([*left, _root(corner, shift)])
     return factor
 
 
 @pure()
 def forward(factor: Factor, rows: Float[Array, "k n"]) -> Float[Array, "k n"]:
     """Applies `R⁻¹` to each row."""
-    parts = jnp.split(rows, [left.shape[1] for left in factor.left[1:]], axis=1)
-    return _substitute(factor, parts, len(rows))
+    return jnp.hstack(forward_strip(factor, strip(factor, rows)))
 
 
 @pure()
 def backward(factor: Factor, rows: Float[Array, "k n"]) -> Float[Array, "k n"]:
     """Applies `R⁻ᵀ` to each row."""
-    done: list[Array] = []
-    for left, diagonal in zip(factor.left[::-1], factor.diagonal[::-1], strict=True):
-        done.insert(0, _solve(diagonal, rows[:, left.shape[1] :], transpose=False))
-        rows = rows[:, : left.shape[1]] - done[0] @ left
-    return jnp.hstack(done)
+    return jnp.hstack(backward_strip(factor, strip(factor, rows)))
 
 
 @pure()
@@ -111,5 +128,5 @@ def solve(factor: Factor, rows: Float[Array, "k n"]) -> Float[Array, "k n"]:
 @pure()
 def dense(factor: Factor) -> Float[Array, "n n"]:
     """Returns `R` as a matrix."""
-    rows = [jnp.hstack(row) for row in zip(*factor, strict=True)]
-    return jnp.vstack([jnp.pad(r, ((0, 0), (0, rows[-1].shape[1] - r.shape[1]))) for r in rows])
+    rows = [jnp.hstack(row) for row in factor]
+    return jnp.vstack([padding.resized(row, len(row), rows[-1].shape[1]) for row in rows])

@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from threadpoolctl import threadpool_limits
 
-from pda_jax import assessment
+from pda_jax.api import assessment
+from pda_jax.api.result import Result
+from pda_jax.api.task import encode
 from pda_jax.diagnosis import sample
 from pda_jax.ops.preprocessing import scale_domains
-from pda_jax.result import Result
-from pda_jax.sweeps import Swept
-from pda_jax.task import encode
+from pda_jax.sweeps.swept import Swept
 
 BLUE, ORANGE, GREY = "#2563a8", "#e07b28", "#b8bcc4"
 MOST_BARS = 70

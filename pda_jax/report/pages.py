@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from pda_jax.api.result import Result
 from pda_jax.data import Domain
 from pda_jax.diagnosis import Diagnosis
 from pda_jax.report import figures
-from pda_jax.result import Result
-from pda_jax.sweeps import Swept
+from pda_jax.sweeps.swept import Swept
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2330; background: white;

@@ -12,7 +12,9 @@ import scipy.io
 from problems import blobs
 
 import pda_jax
-from pda_jax import cli, files
+from pda_jax.experiments import cli
+from pda_jax.experiments import config as configs
+from pda_jax.host import files
 
 XS, YS, XT, YT = blobs()
 NAMES = np.array(["=1+1", "<script>", "$\\bad{$", "007", "猫", "plain"])
@@ -151,7 +153,7 @@ def test_bad_input_gets_one_line_and_loses_nothing(config, flag, message, tmp_pa
     assert (tmp_path / "predictions.csv").read_text() == "earlier"
 
 
-@pytest.mark.parametrize("config", sorted({p.stem for p in cli.STOCK.glob("*.py")} - {"repeat"}))
+@pytest.mark.parametrize("config", configs.stock())
 def test_each_stock_config_loads(config, tmp_path, capsys):
     assert launch(config, tmp_path, "--help") == 0
     assert re.search("data:|benchmark:", capsys.readouterr().out)
@@ -181,9 +183,8 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path):
     ],
 )
 def test_benchmarks_run_on_published_layouts(
-    config, name, domains, classes, tasks, published, tmp_path, monkeypatch
+    config, name, domains, classes, tasks, published, tmp_path
 ):
-    monkeypatch.setattr("jax.clear_caches", lambda: None)
     x, y, *_ = blobs(n=4 * classes, classes=classes, noise=0.05)
     for domain in domains:
         if name.endswith(".csv"):

@@ -6,7 +6,7 @@ import pytest
 from problems import benchmark_task, blobs, onehot
 
 import pda_jax
-from pda_jax.methods import idsp
+from pda_jax.host import programs
 
 TASKS = [*itertools.permutations(["amazon", "dslr", "webcam"], 2), ("sketch", "cartoon")]
 
@@ -73,12 +73,13 @@ def test_alignment_matches_a_literal_transcription():
     np.testing.assert_allclose(pda_jax.adapt(xs, ys, xt, "idsp_jda").scores, scores, atol=1e-4)
 
 
-def test_changing_a_continuous_hyperparameter_does_not_recompile():
+def test_changing_a_continuous_hyperparameter_does_not_recompile(monkeypatch):
     xs, ys, xt, _ = blobs()
     pda_jax.adapt(xs, ys, xt, "idsp")
-    compiled = idsp.fit._cache_size()
-    pda_jax.adapt(xs, ys, xt, "idsp", ridge=1, smoothness=np.float64(2), width=np.float32(3))
-    assert idsp.fit._cache_size() == compiled
+    monkeypatch.setattr(programs, "lower", None)
+    settings = {"ridge": 1, "smoothness": np.float64(2), "width": np.float32(1)}
+    scores = pda_jax.adapt(xs, ys, xt, "idsp", **settings).scores
+    np.testing.assert_allclose(scores, plain.idsp(xs, ys, xt, 1, 2), atol=1e-4)
 
 
 def test_the_large_path_is_exact_when_every_row_is_a_landmark():

@@ -7,6 +7,7 @@ from scipy.sparse.csgraph import laplacian as scipy_laplacian
 from sklearn.metrics.pairwise import cosine_similarity, rbf_kernel
 
 from pda_jax.ops import graphs, interpolation, kernels, preprocessing, search, solvers
+from pda_jax.ops._linalg import top_k
 
 
 def literal_graph(x, neighbors):
@@ -95,6 +96,4 @@ def test_only_duplicates_are_averaged():
 
 def test_the_gpu_form_of_top_k_equals_the_usual_one():
     similarity = jax.numpy.round(blobs()[0], 1)  # With ties.
-    np.testing.assert_array_equal(
-        graphs._repeated_argmax(similarity, 7), graphs._top_k(similarity, 7)
-    )
+    np.testing.assert_array_equal(top_k.repeated_argmax(similarity, 7), top_k.native(similarity, 7))

@@ -122,7 +122,7 @@ CALLS = {
     "total_scatter": lambda x: scatter.total_scatter(*both_moments(x)),
     "one EM step": one_em_step,
     "source-free": lambda x: source_free.fit(Y[:12], x).scores,
-} | {name: lambda x, fit=method.fit: fit(XS, Y, x).scores for name, method in METHODS.items()}
+} | {name: lambda x, fit=method: fit(XS, Y, x).scores for name, method in METHODS.items()}
 
 
 def test_no_pure_function_is_left_out():
@@ -161,10 +161,10 @@ def test_lowers_for_cuda_and_tpu(name):
     assert_lowers_at_highest_precision(call, XT)
 
 
-@pytest.mark.parametrize("name", [name for name, method in METHODS.items() if method.fit_large])
+@pytest.mark.parametrize("name", [name for name, method in METHODS.items() if method.landmarks])
 def test_large_paths_lower_for_cuda_and_tpu(name):
     def scores(*arrays):
-        return METHODS[name].fit_large(*arrays, **methods.defaults(name)).scores
+        return METHODS[name](*arrays, **methods.defaults(name)).scores
 
     shapes = [(40_000, 1100), (40_000, 5), (30_000, 1100)]
     assert_lowers_at_highest_precision(

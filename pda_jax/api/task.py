@@ -1,0 +1,91 @@
+"""A user's inputs, checked on the host and encoded for the pure functions."""
+
+import logging
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pda_jax.data import as_features, as_labels, column_names
+from pda_jax.host import memory, programs
+from pda_jax.methods import Method
+from pda_jax.methods.settings import words
+
+EXACT_ROWS = 16_000
+EXACT_TARGET_ROWS = 8_000
+PATHS = words("auto", "exact", "large")
+
+
+class Source(NamedTuple):
+    features: np.ndarray
+    onehot: np.ndarray
+    classes: np.ndarray
+    columns: tuple[str, ...] | None
+
+    def task(self, x_target: Any) -> "Task":
+        target = as_features(x_target, "x_target", self.columns)
+        require_width(target, "x_target", self.features.shape[1])
+        return Task(self.features, self.onehot, target, self.classes, self.columns)
+
+
+class Task(NamedTuple):
+    x_source: np.ndarray
+    onehot: np.ndarray
+    x_target: np.ndarray
+    classes: np.ndarray
+    columns: tuple[str, ...] | None
+
+    @property
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.x_source, self.onehot, self.x_target
+
+    @property
+    def rows(self) -> int:
+        return len(self.x_source) + len(self.x_target)
+
+    @property
+    def is_large(self) -> bool:
+        return self.rows > EXACT_ROWS or len(self.x_target) > EXACT_TARGET_ROWS
+
+
+def require_width(x: np.ndarray, name: str, width: int) -> None:
+    if x.shape[1] != width:
+        raise ValueError(f"{name} has {x.shape[1]} features per row, but the source has {width}.")
+
+
+def encode_source(x_source: Any, y_source: Any) -> Source:
+    """Checks the source, and turns its labels into one-hot rows."""
+    x = as_features(x_source, "x_source")
+    classes, index = np.unique(as_labels(y_source, "y_source", len(x)), return_inverse=True)
+    advice = f"y_source has {len(classes)} classes; are they labels?"
+    memory.require(16 * len(x) * len(classes), advice)
+    onehot = (index[:, None] == np.arange(len(classes))).astype(np.float32)
+    return Source(x, onehot, classes, column_names(x_source))
+
+
+def encode(x_source: Any, y_source: Any, x_target: Any) -> Task:
+    return encode_source(x_source, y_source).task(x_target)
+
+
+def check_path(method: Method, path: str) -> None:
+    if PATHS.check("path", path) == "large" and not method.landmarks:
+        raise ValueError(f"{method.name} has no separate large-scale path; use path='auto'.")
+
+
+def choose_path(task: Task, method: Method, path: str) -> str:
+    """Returns `"exact"` or `"large"`."""
+    if path != "auto":
+        return path
+    if not (method.landmarks and task.is_large):
+        return "exact"
+    logging.getLogger("pda_jax").warning(
+        f"Taking the large-scale path for {task.rows:,} rows; path='exact' forces the exact one."
+    )
+    return "large"
+
+
+def require_room(task: Task, method: Method, settings: dict[str, Any]) -> None:
+    """Refuses at once a fit that would fill the memory only after many small stages."""
+    size = task.rows + task.x_source.shape[1]
+    if not settings.get("landmarks") and not memory.fits(24 * task.rows * size):
+        lowered = programs.lower(lambda *arrays: method(*arrays, **settings), *task.arrays)
+        memory.require(programs.build(lowered, light=True).needs)

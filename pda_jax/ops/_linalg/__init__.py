@@ -1,0 +1,1 @@
+"""How the operations are made fast. Nothing here changes what they compute."""

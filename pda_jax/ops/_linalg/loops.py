@@ -1,0 +1,36 @@
+"""Loops for `composed` functions: Python's when they are stepped through, and XLA's in a jit."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+
+from pda_jax.ops.pure import runner
+
+State = TypeVar("State")
+
+
+def iterate(
+    step: Callable[[State], State],
+    state: State,
+    rounds: int,
+    done: Callable[[State], Any],
+    record: Callable[[State], Any],
+) -> tuple[State, Any]:
+    """Repeats `step` until `done`. Returns the last state, and a record of each of the rounds.
+
+    A round after the end repeats the last record. Unlike a `while_loop`, this has a gradient.
+    """
+    if runner.get().staged:
+        records = []
+        for _ in range(rounds):
+            state = state if done(state) else step(state)
+            records.append(record(state))
+        return state, jax.tree.map(lambda *parts: np.stack(parts), *records)
+
+    def advance(state: State, _: None) -> tuple[State, Any]:
+        state = jax.lax.cond(done(state), lambda same: same, step, state)
+        return state, record(state)
+
+    return jax.lax.scan(advance, state, length=rounds)

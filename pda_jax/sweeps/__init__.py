@@ -1,0 +1,1 @@
+"""Grids of hyperparameters, and the choice among them without target labels."""
