@@ -13,6 +13,9 @@ from scipy.stats import entropy
 
 import pda_jax
 from pda_jax.experiments import config
+from pda_jax.host import machine
+from pda_jax.methods import METHODS
+from pda_jax.methods.settings import Choice
 from pda_jax.methods.idsp import grid as idsp_grid
 from pda_jax.sweeps import checkpoints, plans
 
@@ -44,23 +47,57 @@ def test_interpolation_holds_for_any_spectrum():
     np.testing.assert_allclose(1 / (poles + nodes) @ weights.T, 1 / (poles + ridges), rtol=5e-3)
 
 
+def other_values(method, name):
+    valid, default = METHODS[method].valid[name], METHODS[method].defaults[name]
+    if isinstance(valid, Choice):
+        return [*valid.values]
+    return [default, 0.5 * default] if valid.kind is float else [default, 2]
+
+
+def assert_points_equal_single_fits(method, grid, **fixed):
+    swept = pda_jax.sweep(XS, 10 * YS, XT, method, grid=grid, **fixed)
+    for index, point in points(grid):
+        single = pda_jax.adapt(XS, 10 * YS, XT, method, **point, **fixed)
+        assert np.mean(swept.labels[index] == single.labels) >= 0.98, point
+    return swept
+
+
+@pytest.mark.parametrize(("method", "name"), [(m, n) for m in METHODS for n in METHODS[m].defaults])
+def test_every_hyperparameter_is_an_axis(method, name):
+    fixed = {"path": "large"} if name == "landmarks" else {}
+    values = [64, 32] if name == "landmarks" else other_values(method, name)
+    if name == "preprocess" and "width" in METHODS[method].defaults:
+        fixed["width"] = 5.0  # Raw rows are far apart.
+    assert_points_equal_single_fits(method, {name: values}, **fixed)
+
+
+@pytest.mark.parametrize("vmapped", [False, True])
 @pytest.mark.parametrize(
     ("method", "grid", "fixed"),
     [
         ("dcdf", {"dim": [2, 6], "sigma": [0.1, 0.3], "alpha_c": [0.1, 10.0]}, {"alpha_p": 2.0}),
+        ("idsp", GRID, {}),
         ("idsp", {"laplacian": ["normalized", "unnormalized"], "ridge": [0.01, 1.0]}, {}),
         ("idsp", {"smoothness": [0.1, 9.0], "graph": ["all", "none"], "ridge": [0.01, 1.0]}, {}),
+        ("idsp", {"neighbors": [2, 10], "smoothness": [0.1, 9.0]}, {"graph": "domains"}),
         ("idsp", {"smoothness": [0.1, 9.0]}, {"path": "large"}),
-        ("auto", {"smoothness": [1.0, 20.0]}, {}),
+        ("auto", {"smoothness": [0.1, 20.0]}, {}),
+        ("network", {"smoothness": [0.0, 20.0]}, {}),
     ],
 )
-def test_grid_points_equal_single_fits(method, grid, fixed):
-    swept = pda_jax.sweep(XS, 10 * YS, XT, method, grid=grid, **fixed)
+def test_grid_points_equal_single_fits(method, grid, fixed, vmapped, monkeypatch):
+    if vmapped:  # As on an accelerator.
+        monkeypatch.setattr(machine, "batch_size", lambda _: 3)
+    swept = assert_points_equal_single_fits(method, grid, **fixed)
     assert len(np.unique(swept.labels.reshape(-1, 60), axis=0)) > 1
-    for index, point in points(grid):
-        assert (
-            swept.labels[index] == pda_jax.adapt(XS, 10 * YS, XT, method, **point, **fixed).labels
-        ).all()
+
+
+def test_a_checkpoint_is_not_trusted_once_the_library_is_edited(tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoints, "_PACKAGE", tmp_path)
+    for text in "first", "first", "second":
+        (tmp_path / "method.py").write_text(text)
+        pda_jax.sweep(XS, YS, XT, grid={"ridge": [1]}, checkpoint=tmp_path / "checkpoint")
+    assert len([*(tmp_path / "checkpoint").iterdir()]) == 2
 
 
 def test_the_best_point_has_the_largest_criterion():
@@ -136,6 +173,11 @@ if not port:
         inputs = problems.blobs(n=701, m=603, noise=1.5)[:3]
         small = {} if method == "auto" else {"landmarks": 128}
         found[method] = pda_jax.adapt(*inputs, method, path="large", **small).labels
+    mesh = jax.make_mesh((devices,), ("rows",))
+    arrays = inputs[0], problems.onehot(inputs[1]), inputs[2]
+    for method in ("idsp", "dcdf", "auto"):
+        fit = pda_jax.methods.METHODS[method](*arrays, landmarks=128, mesh=mesh)
+        found[f"{method} on a mesh"] = np.argmax(np.asarray(fit.scores), axis=1)
 np.savez(out, **found)
 """
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import jax
 
 GIB = 2**30
+SLIGHT = 2**26  # Less is not worth a look at what is free.
 ADVICE = "use path='large', or fewer rows or features"
 _ROOT = pathlib.Path("/")
 # For each version: its line in /proc, its mount, its limit, its usage, and the reclaimable part.
@@ -49,7 +50,7 @@ def free() -> int:
 
 
 def fits(needed: float) -> bool:
-    return needed < GIB / 16 or needed <= 0.9 * free()
+    return needed < SLIGHT or needed <= 0.9 * free()
 
 
 def _refusal(needed: str, advice: str) -> MemoryError:

@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import functools
 import hashlib
 import os
 import pathlib
@@ -31,7 +30,12 @@ class _Inline(Runner):
     """Within a program, a nested jit would only slow tracing down."""
 
     def run(self, stage: Stage, *args: Any, **kwargs: Any) -> Any:
+        args, kwargs = jax.tree.map(_as_jax, (args, kwargs))
         return stage.function(*args, **kwargs)
+
+
+def _as_jax(leaf: Any) -> Any:
+    return jax.numpy.asarray(leaf) if isinstance(leaf, np.ndarray) else leaf
 
 
 _kept: collections.OrderedDict[Hashable, Program] = collections.OrderedDict()
@@ -117,15 +121,20 @@ def run(stage: Stage, *args: Any, **kwargs: Any) -> Any:
         function.__name__ = stage.function.__name__
         lowered = lower(function, *leaves)
         light = stage.light or sum(map(np.size, leaves)) < 2**15
-        make = functools.partial(build, lowered, light)
         # A user's function is traced afresh at each call, and seldom has changed.
         if any(hasattr(value, "own") for value in static.values()):
-            return _remember((digest(lowered), lowered.out_tree, lowered.in_tree, context), make)
-        return make()
+            return _remember(
+                (digest(lowered), lowered.out_tree, lowered.in_tree, context),
+                lambda: build(lowered, light),
+            )
+        return build(lowered, light)
 
     program = _remember((stage, *static.items(), tree, *map(_form, leaves), context), make)
+    if program.needs < memory.SLIGHT:
+        return program.call(*leaves)
     memory.require(program.needs)
-    return program.call(*leaves)
+    # NumPy would wait for ever on an array that could not be allocated.
+    return jax.block_until_ready(program.call(*leaves))
 
 
 def keep_compiled(folder: files.Path | None = None) -> None:

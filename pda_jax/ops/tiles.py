@@ -58,8 +58,9 @@ def subtract(total: Array, a: Array, b: Array, transpose: bool) -> Array:
 
 @pure("transpose", light=True)
 def _divide(rows: Array, triangle: Array, transpose: bool) -> Array:
-    rows = rows.astype(triangle.dtype)
-    return jax.lax.linalg.triangular_solve(triangle, rows, lower=True, transpose_a=transpose)
+    # Transposed, both already have the layout that LAPACK wants.
+    upper, columns = triangle.T, rows.astype(triangle.dtype).T
+    return jax.lax.linalg.triangular_solve(upper, columns, left_side=True, transpose_a=transpose).T
 
 
 @pure()

@@ -199,3 +199,9 @@ def test_benchmarks_run_on_published_layouts(
     assert table[-1]["no_adaptation"] == "100.00"
     assert table[-1]["idsp (published)"] == published
     assert all(row["idsp (published)"] for row in table)
+
+
+def test_the_baseline_of_a_large_run_takes_the_large_path(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("pda_jax.api.task.EXACT_ROWS", 100)
+    assert launch("network", tmp_path, "--noconfig.report") == 0
+    assert "large-scale path" in caplog.text

@@ -7,6 +7,7 @@ from problems import benchmark_task, blobs
 
 import pda_jax
 from pda_jax import data
+from pda_jax.ops import eigen
 
 
 @pytest.mark.parametrize("width", [24, 200])  # The second has fewer rows than columns.
@@ -89,3 +90,8 @@ def test_the_decaf_tasks_are_solved_as_in_table_2(shared, names):
         source.features, source.labels, target.features[rows], "dcdf", **settings
     )
     assert (result.labels == target.labels[rows]).all()
+
+
+def test_convergence_includes_the_eigensolver(monkeypatch):
+    monkeypatch.setattr(eigen, "TOLERANCE", -1.0)
+    assert not pda_jax.adapt(*blobs()[:3], "dcdf").converged

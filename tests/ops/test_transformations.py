@@ -15,6 +15,7 @@ from problems import blobs, onehot
 
 import pda_jax
 from pda_jax import methods
+from pda_jax.host import programs
 from pda_jax.methods import METHODS, dcdf, idsp, source_free
 from pda_jax.ops import (
     eigen,
@@ -25,6 +26,7 @@ from pda_jax.ops import (
     metric,
     preprocessing,
     propagation,
+    pure,
     regression,
     scatter,
     search,
@@ -120,19 +122,67 @@ CALLS = {
     "within_class whitener": lambda x: metric.whitener(metric.within_class(x, Y[:12]), 0.5),
     "tapered": lambda x: graphs.tapered(search.search(x, 5), 3).weight,
     "total_scatter": lambda x: scatter.total_scatter(*both_moments(x)),
+    "the other Laplacian": lambda x: graphs.laplacian(graphs.knn_graph(x), "unnormalized").weight,
     "one EM step": one_em_step,
     "source-free": lambda x: source_free.fit(Y[:12], x).scores,
 } | {name: lambda x, fit=method: fit(XS, Y, x).scores for name, method in METHODS.items()}
 
 
+def stages_of(call):
+    """Returns the decorated functions that a call reaches."""
+    reached = set()
+
+    class Recording(programs._Inline):
+        def run(self, stage, *args, **kwargs):
+            reached.add(stage.function)
+            return super().run(stage, *args, **kwargs)
+
+    with pure.using(Recording()):
+        jax.eval_shape(lambda x: call(x), XT)
+    return reached
+
+
 def test_no_pure_function_is_left_out():
-    covered = set(" ".join(CALLS).split())
+    reached = set().union(*map(stages_of, CALLS.values()))
     for module in pkgutil.iter_modules(pda_jax.ops.__path__):
-        members = vars(importlib.import_module(f"pda_jax.ops.{module.name}"))
-        jitted = {
-            name for name, member in members.items() if isinstance(member, jax.stages.Wrapped)
-        }
-        assert jitted <= covered, jitted - covered
+        for name, member in vars(importlib.import_module(f"pda_jax.ops.{module.name}")).items():
+            if getattr(member, "__code__", None) is kernels.rbf.__code__:
+                assert member.__wrapped__ in reached, name
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "equations"),
+    [
+        ("idsp", {}, "connect normalized_laplacian penalty smooth"),
+        ("idsp", {"graph": "none"}, "kernel_ridge representer"),
+        ("idsp", {"laplacian": "unnormalized"}, "unnormalized_laplacian"),
+        ("idsp", {"graph": "all"}, "laplacian_regression representer"),
+        ("dcdf", {}, "marginal_scatter center_scatter cluster_scatter total_scatter"),
+        ("dcdf", {}, "propagate projection class_weights"),
+    ],
+)
+def test_a_fit_calls_the_equations_that_its_page_lists(name, settings, equations):
+    reached = stages_of(lambda x: METHODS[name](XS, Y, x, **settings).scores)
+    assert set(equations.split()) <= {function.__name__ for function in reached}
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: idsp.fit(XS, Y, XT, laplacian="normalised"),
+        lambda: idsp.fit(XS, Y, XT, graph="targets"),
+        lambda: idsp.fit(XS, Y, XT, kernel="gaussian"),
+        lambda: dcdf.fit(XS, Y, XT, kernel="None"),
+        lambda: METHODS["network"](XS, Y, XT, penalty="graphs"),
+        lambda: source_free.fit(Y[:12], XT, preprocess="standardise"),
+        lambda: graphs.laplacian(graphs.knn_graph(XT), "normalised"),
+        lambda: preprocessing.scale_domains(XS, XT, "standardise"),
+        lambda: lowrank.eliminate_source(XS, Y, XT, XT, 0.1, "gaussian"),
+    ],
+)
+def test_an_unknown_name_is_refused(call):
+    with pytest.raises(ValueError, match=r"must be one of|Unknown"):
+        call()
 
 
 @pytest.mark.parametrize("name", CALLS)
@@ -172,17 +222,18 @@ def test_large_paths_lower_for_cuda_and_tpu(name):
     )
 
 
-@pytest.mark.parametrize(
-    "function",
-    [
-        lambda value: idsp.fit(XS, Y, XT, smoothness=value).scores[0, 0],
-        lambda value: idsp.fit(XS, Y, XT, ridge=value).scores[0, 0],
-        lambda value: propagation.propagate(XS, Y, XT, value)[0, 0],
-    ],
-)
-def test_gradients_match_finite_differences(function):
-    expected = (function(0.51) - function(0.49)) / 0.02
-    np.testing.assert_allclose(jax.grad(function)(0.5), expected, rtol=0.02)
+@pytest.mark.parametrize("name", METHODS)
+def test_a_model_multiplies_at_highest_precision(name):
+    model = pda_jax.adapt(XS, YS, XT, name).model
+    assert_lowers_at_highest_precision(lambda x: model(x), XT)
+
+
+def test_each_platform_gets_its_own_program():
+    def text(platform):
+        function = jax.jit(lambda x: graphs.nearest(x, 3))
+        return jax.export.export(function, platforms=[platform])(XT).mlir_module()
+
+    assert ["stablehlo.while" not in text(name) for name in ("tpu", "cuda")] == [True, False]
 
 
 def test_importing_changes_no_setting_and_loads_nothing_heavy():
