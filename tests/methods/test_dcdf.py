@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import plain
 import pytest
+import suites
 from problems import benchmark_task, blobs
 
 import pda_jax
@@ -95,3 +96,23 @@ def test_the_decaf_tasks_are_solved_as_in_table_2(shared, names):
 def test_convergence_includes_the_eigensolver(monkeypatch):
     monkeypatch.setattr(eigen, "TOLERANCE", -1.0)
     assert not pda_jax.adapt(*blobs()[:3], "dcdf").converged
+
+
+@pytest.mark.parametrize("kind", ["sparse", "low rank", "repeated rows"])
+@pytest.mark.parametrize("seed", range(3))
+def test_wide_data_stays_finite(kind, seed):
+    rng, y = np.random.default_rng(seed), np.arange(380) % 3
+    rates = rng.gamma(0.1, size=(3, 1700))[y] * rng.gamma(2, size=(380, 1))
+    x = np.log1p(rng.poisson(rates))
+    x = {"sparse": x, "low rank": rates, "repeated rows": x[np.arange(380) % 12]}[kind]
+    assert np.mean(pda_jax.adapt(x[:285], y[:285], x[285:], "dcdf").labels == y[285:]) > 0.9
+
+
+def test_single_cells_that_strain_the_span(shared):
+    tasks = suites.tasks("field_suite", shared / "data")
+    for index in 71, 85:
+        xs, ys, xt, _ = suites.arrays(tasks[index], shared / "data")
+        inputs = xs, np.unique(ys, return_inverse=True)[1], xt
+        expected = plain.dcdf(*inputs, iterations=1).argmax(axis=1)
+        result = pda_jax.adapt(*inputs, "dcdf", iterations=1)
+        assert np.mean(result.scores.argmax(axis=1) == expected) > 0.9

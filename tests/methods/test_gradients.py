@@ -39,7 +39,7 @@ def test_gradients_match_finite_differences(case):
         return (scores * WEIGHTS).sum()
 
     single = jax.jit(jax.grad(loss))(point)
-    with (getattr(jax, "enable_x64", None) or jax.experimental.enable_x64)(True):
+    with (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64(True):
         loss = jax.jit(loss)
         for name, value in point.items():
             step = 1e-5 * np.random.default_rng(1).normal(size=np.shape(value))

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax.sharding import Mesh
 from jaxtyping import Array, Float, Int
@@ -56,11 +57,19 @@ def _centre(x: Array, real: Mask) -> tuple[Array, Array]:
 
 
 @pure(light=True)
-def _span(x: Array, real: Mask) -> tuple[Array, tiles.Factor]:
+def _span(x: Array, real: Mask) -> tuple[Array, tiles.Factor, Array]:
     """The rows of a Cholesky factor have the same inner products, in fewer columns."""
-    jitter = 4 * jnp.finfo(x.dtype).eps * jnp.sum(x * x) / real.sum() ** 0.5 + 1e-30
-    factor = tiles.cholesky(tiles.lower_tiles(kernels.linear, x, most=3), jitter)
-    return tiles.dense(factor), factor
+    gram = tiles.lower_tiles(kernels.linear, x, most=3)
+    fixed, total = jax.lax.stop_gradient((gram, jnp.sum(x * x) + 1e-20))
+
+    def too_small(jitter: Array) -> Array:
+        return (jitter < total) & jnp.isnan(tiles.cholesky(fixed, jitter / 2)[-1][-1]).any()
+
+    # The matrix is singular, and on sparse data its rounding errors add up instead of cancelling.
+    least = 4 * jnp.finfo(x.dtype).eps * total / real.sum().astype(x.dtype) ** 0.5
+    jitter = jax.lax.while_loop(too_small, lambda jitter: 4 * jitter, least)
+    factor = tiles.cholesky(gram, jitter)
+    return tiles.dense(factor), factor, jitter
 
 
 @pure("mesh", light=True)
@@ -69,10 +78,14 @@ def _gram(x: Array, mesh: Mesh | None) -> Array:
 
 
 @pure(light=True)
-def _variance(source_gram: Array, target_gram: Array, rank: int) -> tuple[Array, Array]:
+def _variance(
+    source_gram: Array, target_gram: Array, rank: int, jitter: Array
+) -> tuple[Array, Array]:
     # Near full rank, the projection only whitens. Repeated or constant columns add no rank.
     variance = source_gram + target_gram
-    measured = jnp.round(eigen.numerical_rank(variance))
+    measured = jnp.round(
+        eigen.numerical_rank(variance - jnp.diag(jitter * (variance.diagonal() > 0)))
+    )
     return variance, jnp.maximum(jnp.where(measured < rank / 2, measured, rank).astype(int) // 4, 1)
 
 
@@ -88,15 +101,15 @@ def prepare(
     """Returns the problem, the rows' mean, and what `from_span` needs, if their span was used."""
     (n, width), m, arrays = xs.shape, len(xt), padding.namespace()
     x = pad(arrays.concatenate([xs, xt]), STEP, STEP if width >= n + m - 1 else 1)
-    real, span = padding.real(n + m, len(x)), None
+    real, span, jitter = padding.real(n + m, len(x)), None, arrays.zeros((), x.dtype)
     x, mean = _centre(x, real)
     if n + m < width:
-        rows, factor = _span(x, real)
+        rows, factor, jitter = _span(x, real)
         x, span = rows, (x, factor)
     x = arrays.asarray(x)
     source, target = place((pad(x[:n], STEP), pad(x[n : n + m], STEP)))
     grams = _gram(source, mesh), _gram(target, mesh)
-    variance, max_dim = _variance(*grams, min(n + m - 1, width))
+    variance, max_dim = _variance(*grams, min(n + m - 1, width), jitter)
 
     samples = None
     if landmarks is not None:
