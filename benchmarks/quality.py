@@ -1,44 +1,44 @@
-"""How far `confidence` and `present_classes` can be trusted, and what the large path costs.
+"""Accuracy, and the worth of confidence: python -m benchmarks.quality field_suite auto,idsp
 
-python -m benchmarks.quality wide_suite auto,idsp,dcdf exact,large,coarse
-
-"large" forces that path. On tasks this small it can still hold every row, so "coarse" also
-takes approximate neighbours and a quarter of the landmarks, as if the task were far larger.
+`suites.py` defines the figures. Further arguments, such as `path=large`, go to `adapt`.
 """
 
-import itertools
+import ast
+import functools
 import sys
-from unittest import mock
+import time
+import warnings
 
-import jax
 import numpy as np
-from sklearn.metrics import f1_score, roc_auc_score
 
 import pda_jax
-from benchmarks.common import Task, suite
-from pda_jax.experiments import tables
-from pda_jax.methods import defaults
-from pda_jax.ops import search
+from benchmarks import suites
+from benchmarks.common import row
+
+FIGURES = (
+    *("accuracy", "baseline", "harmed", "sure", "right_when_sure"),
+    *("misled", "estimate_error", "present_f1"),
+)
 
 
-def measure(task: Task, method: str, path: str) -> dict[str, float]:
-    if path != "exact":
-        coarse = {"landmarks": defaults(method)["landmarks"] // 4} if path == "coarse" else {}
-        with mock.patch.object(search, "EXACT_PAIRS", 0 if coarse else search.EXACT_PAIRS):
-            labels = pda_jax.adapt(*task.inputs, method, "large", **coarse).labels
-        return {path: np.mean(labels == task.truth)}
-    result = pda_jax.adapt(*task.inputs, method)
-    right = result.labels == task.truth
-    present = [np.isin(result.classes, classes) for classes in (task.truth, result.present_classes)]
-    found = {path: right.mean(), "F1": f1_score(*present), "confidence": result.confidence.mean()}
-    return found | ({"AUROC": roc_auc_score(right, result.confidence)} if right.std() else {})
+def main(names: list[str], methods: list[str], settings: dict) -> None:
+    row("suite", "method", *FIGURES, "one class", "its baseline", "seconds")
+    for name in names:
+        tasks, measure = suites.tasks(name), "no_shift" if name == "no_shift_suite" else "partial"
+        single = [task for task in tasks if len(task["classes"]) == 1]
+        for method in methods:
+            adapt, started = (
+                functools.partial(pda_jax.adapt, method=method, **settings),
+                time.time(),
+            )
+            found, seconds = suites.score(tasks, measure, adapt), time.time() - started
+            one = suites.score(single, measure, adapt) if single and method == "auto" else {}
+            cells = [found[key] for key in FIGURES] + [one.get(key, np.nan) for key in FIGURES[:2]]
+            row(name, method, *(f"{100 * cell:.1f}" for cell in cells), round(seconds))
 
 
 if __name__ == "__main__":
-    for method in sys.argv[2].split(","):
-        rows = []
-        for task, path in itertools.product(suite(sys.argv[1]), sys.argv[3].split(",")):
-            found = measure(task, method, path)
-            rows += [{"group": task.group, "method": k, "accuracy": v} for k, v in found.items()]
-            jax.clear_caches()
-        print(method, tables.markdown(tables.cells_of(tables.tabulate(rows))), sep="\n", flush=True)
+    warnings.simplefilter("ignore")  # Logistic regression stops early on some tasks.
+    pairs = [argument.split("=") for argument in sys.argv[3:]]
+    given = {name: value if value.isalpha() else ast.literal_eval(value) for name, value in pairs}
+    main(sys.argv[1].split(","), sys.argv[2].split(","), given)

@@ -20,6 +20,8 @@ VARIANTS = {
     "network_consistency": {"method": "network", "penalty": "consistency"},
     "network_none": {"method": "network", "penalty": "none"},
     "source_free": {"method": "no_adaptation", "refine": True},
+    "logistic": {"classifier": "logistic"},
+    "random_forest": {"classifier": "random_forest"},
     "skada_coral": {"skada": "CORALAdapter"},
     "skada_subspace": {"skada": "SubspaceAlignmentAdapter"},
     "skada_transport": {"skada": "OTMappingAdapter"},

@@ -4,29 +4,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pda_jax import methods
-from pda_jax.api.adaptation import adapt
+from pda_jax.api import assessment
 from pda_jax.api.result import Result
 from pda_jax.api.task import encode
 
-SAMPLE_ROWS = 4000  # Of each domain. Larger inputs are diagnosed on a sample.
-FACTOR = 2.0
-
 
 class Diagnosis(NamedTuple):
-    """A result's health.
+    """A result's health. Each figure predicts errors on the suites of docs/results.md.
 
     Attributes:
-        shift: The distance from a target row to its nearest source row, over that from a source
-            row to its nearest other, on average. It is about 1 if there is no shift.
-        setting: The hyperparameter that was halved and doubled, if the method has one.
-        changed: The share of the target's labels that either change altered.
+        verdict: How far to trust the run, in a sentence.
+        sure: The share of rows whose confidence is 0.9 or more.
+        agreement: The share of rows that have the label of their nearest source class, unadapted.
+        maybe: The classes that are judged absent but might be there, the likeliest first.
+        confused: Pairs of a class that was found and one that its rows may really have.
         doubtful: The target's rows, the one to check first at the front.
     """
 
-    shift: float
-    setting: str
-    changed: float
+    verdict: str
+    sure: float
+    agreement: float
+    maybe: list
+    confused: list[tuple[Any, Any]]
     doubtful: np.ndarray
 
 
@@ -35,44 +34,34 @@ def sample(count: int, most: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).permutation(count)[:most])
 
 
-def shift(x_source: np.ndarray, x_target: np.ndarray) -> float:
-    """Returns `Diagnosis.shift`, with columns scaled to equal variance."""
-    pooled = np.vstack([x_source, x_target]).astype(np.float64)
-    pooled = (pooled - pooled.mean(axis=0)) / np.where(
-        np.ptp(pooled, axis=0), pooled.std(axis=0), 1
-    )
-    source, target = np.split(pooled.astype(np.float32), [len(x_source)])
-
-    def distances(x: np.ndarray, rank: int) -> float:
-        x = x[sample(len(x), 300)]
-        squares = np.sum(x * x, axis=1)[:, None] + np.sum(source**2, axis=1) - 2 * x @ source.T
-        return np.sqrt(np.partition(squares, rank, axis=1)[:, rank].clip(1e-12)).mean()
-
-    return float(distances(target, 0) / distances(source, min(1, len(source) - 1)))
+def _verdict(accuracy: float) -> str:
+    expected = f"about {min(round(20 * accuracy) * 5, 95)}% of the labels should be right"
+    if accuracy >= 0.9:
+        return f"Trustworthy: {expected}{', or more' * (accuracy >= 0.975)}."
+    if accuracy >= 0.7:
+        return f"Use with care: {expected}. Rely on the sure rows, and check the others."
+    return f"Do not rely on this run: {expected}, and whole classes may be wrong."
 
 
 def diagnose(result: Result, x_source: Any, y_source: Any, x_target: Any) -> Diagnosis:
-    """Diagnoses the result of `adapt` on these inputs, at the cost of two or three more fits."""
-    task = encode(x_source, y_source, x_target)
-    sources, targets = (sample(len(x), SAMPLE_ROWS) for x in (task.x_source, task.x_target))
-    inputs = task.x_source[sources], task.onehot[sources].argmax(axis=1), task.x_target[targets]
+    """Diagnoses the result of `adapt` on these inputs."""
+    task, predicted = encode(x_source, y_source, x_target), result.scores.argmax(axis=1)
+    chances, names = result.probabilities, result.classes.tolist()
+    chances = chances - chances.min(axis=1, keepdims=True) * (len(names) > 2)
+    # For each class as predicted, the mean chance of every other class beyond a plain guess.
+    counts = np.bincount(predicted, minlength=len(names))
+    leaks = np.stack([np.bincount(predicted, c, len(names)) for c in chances.T], axis=1)
+    leaks = leaks / np.maximum(counts, 1)[:, None] * (1 - np.eye(len(names)))
 
-    method = result.function or result.method
-
-    def labels(**changes: float) -> np.ndarray:
-        return adapt(*inputs, method, result.path, **result.settings | changes).labels
-
-    setting, changed = methods.find(method).probe, np.zeros(len(targets), bool)
-    if setting:
-        whole = len(sources) + len(targets) == task.rows
-        original = result.scores.argmax(axis=1) if whole else labels()
-        for factor in (1 / FACTOR, FACTOR):
-            changed |= labels(**{setting: result.settings[setting] * factor}) != original
-    trust = result.confidence.copy()
-    trust[targets[changed]] /= 2
+    present = np.isin(result.classes, result.present_classes)
+    leaks *= present[:, None]
+    pairs = np.argwhere(leaks > 0.15)[np.argsort(-leaks[leaks > 0.15], kind="stable")]
+    likely = leaks.max(axis=0) * ~present
     return Diagnosis(
-        shift(inputs[0], inputs[2]),
-        setting,
-        float(changed.mean()),
-        np.argsort(trust, kind="stable"),
+        _verdict(result.expected_accuracy),
+        float(np.mean(result.confidence >= assessment.SURE)),
+        assessment.agreement(assessment.centres(*task.arrays[:2]), task.x_target, predicted),
+        [names[i] for i in np.argsort(-likely, kind="stable") if likely[i] > 0.1],
+        [(names[i], names[j]) for i, j in pairs],
+        np.argsort(result.confidence, kind="stable"),
     )

@@ -7,7 +7,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from pda_jax.api import assessment
 from pda_jax.api.adaptation import adapt
 
 _DOMAINS = {"sample_domain": True}
@@ -71,7 +70,7 @@ class PartialDomainClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any, sample_domain: Any = None) -> np.ndarray:
         check_is_fitted(self)
-        return assessment.probabilities(self.result_.predict_scores(X), self.result_.sharpness)
+        return self.result_.predict_probabilities(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, sample_domain: Any = None) -> float:
         return super().score(X, y, sample_weight)

@@ -38,8 +38,8 @@ def test_padding_changes_no_refined_score():
 def test_nearby_sizes_compile_nothing(name, monkeypatch):
     def use(**sizes):
         xs, ys, xt, _ = blobs(**sizes)
-        if probe := METHODS[name].probe:
-            pda_jax.sweep(xs, ys, xt, name, grid={probe: [0.1, 0.2]})
+        for axis in {"ridge", "smoothness"} & {*METHODS[name].defaults}:
+            pda_jax.sweep(xs, ys, xt, name, grid={axis: [0.1, 0.2]})
         return pda_jax.adapt(xs, ys, xt, name).predict(xt[3:]).shape
 
     use()
@@ -150,7 +150,8 @@ def test_overlapping_calls_leave_blas_as_they_found_it():
 def test_the_command_line_keeps_compiled_code_in_a_private_folder(tmp_path):
     script = """
 from pda_jax.experiments import cli
-assert cli.main(["", "--config=idsp", "--noconfig.report", "--workdir={}", "--{}keep_compiled"]) == 0
+flags = "--config=idsp", "--noconfig.report", "--workdir={}", "--{}keep_compiled"
+assert cli.main(["launch.py", *flags]) == 0
 """
     folder = tmp_path / "pda_jax/programs"
     python(script.format(tmp_path / "out", "no"), XDG_CACHE_HOME=str(tmp_path))

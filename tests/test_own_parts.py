@@ -20,7 +20,7 @@ def centroids(x_source, onehot, x_target, *, power=2.0, columns=24):
 
 
 def literal_centroids(power, columns=24):
-    means = np.array([XS[YS == c].mean(axis=0) for c in range(6)])
+    means = np.array([XS[c == YS].mean(axis=0) for c in range(6)])
     return 1 / (np.abs(XT[:, None] - means)[..., :columns] ** power).sum(axis=2)
 
 

@@ -1,4 +1,4 @@
-"""What format version 1 wrote still opens. The files in `stored/format1` come from commit 2667d06."""
+"""Format version 1 still opens. The files in `stored/format1` come from commit 2667d06."""
 
 import csv
 import json

@@ -15,8 +15,8 @@ import pda_jax
 from pda_jax.experiments import config
 from pda_jax.host import machine
 from pda_jax.methods import METHODS
-from pda_jax.methods.settings import Choice
 from pda_jax.methods.idsp import grid as idsp_grid
+from pda_jax.methods.settings import Choice
 from pda_jax.sweeps import checkpoints, plans
 
 XS, YS, XT, YT = blobs(noise=2.0)

@@ -1,5 +1,7 @@
 """One call from raw features to labels."""
 
+import dataclasses
+import functools
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -11,9 +13,11 @@ from pda_jax import methods
 from pda_jax.api import assessment
 from pda_jax.api import task as tasks
 from pda_jax.api.result import Result, finite
-from pda_jax.data import as_features, as_labels, column_names
+from pda_jax.data.arrays import as_features, as_labels, column_names, listing
 from pda_jax.host import machine, stages
 from pda_jax.methods import Fit, Method, no_adaptation, own, source_free
+
+_log = logging.getLogger("pda_jax")
 
 
 class Prepared:
@@ -26,9 +30,20 @@ class Prepared:
         self.settings = self.method.resolve(settings)
         tasks.check_path(self.method, path)
         self._source = tasks.encode_source(x_source, y_source)
+        self._source.require_suits(self.method, self.settings)
         self._arguments = own.freshened(self.settings)
         self._pads = not own.any_own(self.method, self.settings.values())
         self._shared: stages.Memo = {}
+
+    @functools.cached_property
+    def _centres(self) -> np.ndarray:
+        return assessment.centres(self._source.features, self._source.onehot)
+
+    def _trust(self, task: tasks.Task, fit: Fit) -> float:
+        if self.method.calibrated:
+            return 1.0
+        predicted = fit.scores.argmax(axis=1)
+        return assessment.trust(assessment.agreement(self._centres, task.x_target, predicted))
 
     def _share(self) -> None:
         # The caller may go on to change their array.
@@ -57,7 +72,8 @@ class Prepared:
             stages.staged(self._pads, self._shared),
         ):
             first, *second = (_fit(task, *fit) for fit in fits)
-        return _result(
+            trust = self._trust(task, first)
+        result = _result(
             first,
             second[0] if second else None,
             self.method,
@@ -65,8 +81,20 @@ class Prepared:
             settings=dict(self.settings),
             path=path,
             width=task.x_target.shape[1],
-            columns=task.columns,
+            columns=self._source.columns,
+            trust=trust,
+            usual=task.usual,
         )
+        if task.is_wild.any():
+            rows = listing(np.flatnonzero(task.is_wild).tolist())
+            _log.warning(
+                f"The target's rows {rows} (counting from 0) lie far outside the rest,"
+                " so their labels are guesses."
+            )
+            scores, confidence = result.scores.copy(), result.confidence.copy()
+            scores[task.is_wild], confidence[task.is_wild] = result._assess(task.wild_rows)
+            result = dataclasses.replace(result, scores=scores, confidence=confidence)
+        return dataclasses.replace(result, origin=self._source.origin)
 
     def __repr__(self) -> str:
         return f"<Prepared for {self.method.name}: {len(self._source.features)} source rows>"
@@ -155,11 +183,14 @@ def refine(scores: Any, x_target: Any, classes: Any = None, **settings: Any) -> 
 
 def _fit(task: tasks.Task, method: Method, settings: dict[str, Any]) -> Fit:
     tasks.require_room(task, method, settings)
-    mesh = {"mesh": machine.local_mesh()} if method.landmarks and settings["landmarks"] else {}
+    spreads = method.landmarks and settings["landmarks"] and not method.samples
+    mesh = {"mesh": machine.local_mesh()} if spreads else {}
     return jax.device_get(method(*task.arrays, **settings, **mesh))
 
 
-def _result(fit: Fit, second: Fit | None, method: Method, **description: Any) -> Result:
+def _result(
+    fit: Fit, second: Fit | None, method: Method, trust: float = 1.0, **description: Any
+) -> Result:
     """Refuses a fit that means nothing."""
     scores = finite(fit.scores)
     if np.mean(np.abs(scores).max(axis=1) < 1e-30) > 0.5:
@@ -168,15 +199,16 @@ def _result(fit: Fit, second: Fit | None, method: Method, **description: Any) ->
             " preprocess='unit', or raise the kernel's width."
         )
     if "steps" in fit.details and not fit.converged:
-        logging.getLogger("pda_jax").warning(
+        _log.warning(
             f"Conjugate gradients stopped at a residual of {fit.details['residual']:.1e}:"
             " raise ridge or lower smoothness."
         )
+    opinion = finite(second.scores) if second else None
+    confidence = assessment.confidence(scores, method.sharpness, opinion)
     return Result(
         scores=scores,
-        confidence=assessment.confidence(
-            scores, method.sharpness, finite(second.scores) if second else None
-        ),
+        confidence=assessment.discounted(confidence, np.float32(trust), scores.shape[1]),
+        trust=trust,
         model=fit.model,
         second_opinion=second.model if second else None,
         details=dict(fit.details),

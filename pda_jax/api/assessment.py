@@ -1,29 +1,71 @@
-"""From scores to confidence, class weights and the classes that are present."""
+"""From scores to probabilities, class weights and the classes that are present."""
 
 import numpy as np
 
 from pda_jax.methods.no_adaptation import SHARPNESS
 
+SURE = 0.9
 
-def probabilities(scores: np.ndarray, sharpness: float) -> np.ndarray:
+
+def _shares(scores: np.ndarray, sharpness: float) -> np.ndarray:
     """Returns each class's share of the positive scores, raised to `sharpness`."""
     best = scores.max(axis=1, keepdims=True)
-    ratios = np.divide(scores.clip(0), best, out=np.ones_like(scores), where=best > 0)
-    return ratios**sharpness / (ratios**sharpness).sum(axis=1, keepdims=True)
+    largest = (scores == best).astype(scores.dtype) / 1000 + 1  # Where no score is positive.
+    ratios = np.divide(scores.clip(0), best, out=largest, where=best > 0) ** sharpness
+    return ratios / ratios.sum(axis=1, keepdims=True)
 
 
 def confidence(
     scores: np.ndarray, sharpness: float, second_opinion: np.ndarray | None = None
 ) -> np.ndarray:
-    """Returns the probability of each row's label.
+    """Returns the probability of each row's label, if the fit as a whole can be trusted.
 
     Given kernel ridge regression's scores as a second opinion, it is the geometric mean of both.
     """
-    own = probabilities(scores, sharpness).max(axis=1)
+    own = _shares(scores, sharpness).max(axis=1)
     if second_opinion is None:
         return own
-    other = probabilities(second_opinion, SHARPNESS)[np.arange(len(own)), scores.argmax(axis=1)]
+    other = _shares(second_opinion, SHARPNESS)[np.arange(len(own)), scores.argmax(axis=1)]
     return np.sqrt(own * other.clip(1e-6))
+
+
+def discounted(confidence: np.ndarray, trust: np.ndarray, classes: int) -> np.ndarray:
+    """Draws confidence toward that of a guess, as far as `trust` falls short of one."""
+    return 1 / classes + np.maximum(trust * (confidence - 1 / classes), 1e-4 * (1 - 1 / classes))
+
+
+def probabilities(scores: np.ndarray, sharpness: float, confidence: np.ndarray) -> np.ndarray:
+    """Mixes each row's shares with a guess, so that its label has the given confidence."""
+    shares, guess = _shares(scores, sharpness), 1 / scores.shape[1]
+    lead = shares.max(axis=1) - guess
+    # A second opinion can be surer than the shares, and then they are mixed with certainty.
+    surer = (confidence - guess > lead)[:, None]
+    other = np.where(surer, np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None], guess)
+    top = other.max(axis=1)
+    span = guess + lead - top
+    part = np.divide(confidence - top, span, out=np.ones_like(span), where=abs(span) > 1e-9)
+    return (other + part.clip(1e-4, 1)[:, None] * (shares - other)).astype(np.float32)
+
+
+def centres(x_source: np.ndarray, onehot: np.ndarray) -> np.ndarray:
+    """Returns the mean direction of each class."""
+    return (onehot / onehot.sum(axis=0) / _lengths(x_source)).T @ x_source
+
+
+def _lengths(x: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return np.sqrt(np.einsum("ij,ij->i", x, x)).clip(1e-30)[:, None]
+
+
+def agreement(centres: np.ndarray, x_target: np.ndarray, predicted: np.ndarray) -> float:
+    """Returns the share of rows that are labelled as their nearest centre is."""
+    closeness = x_target @ centres.T / _lengths(x_target) - np.sum(centres**2, axis=1) / 2
+    return float(np.mean(closeness.argmax(axis=1) == predicted))
+
+
+def trust(agreement: float) -> float:
+    """Returns the chance that a fit is sound. One that collapses loses the plain answer."""
+    return float(1 / (1 + np.exp(3 - 7.5 * agreement)))
 
 
 def class_weights(predicted: np.ndarray, confidence: np.ndarray, classes: int) -> np.ndarray:
@@ -32,6 +74,8 @@ def class_weights(predicted: np.ndarray, confidence: np.ndarray, classes: int) -
     return counts / counts.sum()
 
 
-def present(weights: np.ndarray) -> np.ndarray:
-    """Marks the classes with over a tenth of the share that a typical row's class has."""
-    return weights > 0.1 * np.sum(weights**2)
+def present(predicted: np.ndarray, confidence: np.ndarray, classes: int) -> np.ndarray:
+    """Marks the classes with a twentieth of a typical class's share, or with some clear rows."""
+    weights = class_weights(predicted, confidence, classes)
+    clear = np.bincount(predicted, confidence >= 2 / 3, classes)
+    return (weights > np.sum(weights**2) / 20) | (clear >= len(predicted) / 200)

@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 from pda_jax.api import assessment, storage
+from pda_jax.api.screening import Usual
 from pda_jax.api.task import require_width
 from pda_jax.data import as_features
 from pda_jax.host import files, stages
@@ -40,6 +41,9 @@ class Result:
         columns: Their names, if the source had any.
         backbone: The network that makes them from images, for the command line.
         function: The method, if it is the user's own.
+        trust: The chance that the fit as a whole is sound, by which `confidence` is discounted.
+        usual: Where ordinary rows lie. The label of a row far outside is only a guess.
+        origin: What is taken from each row before `model` sees it, if float32 needs that.
     """
 
     classes: np.ndarray
@@ -57,6 +61,9 @@ class Result:
     columns: tuple[str, ...] | None = None
     backbone: str = ""
     function: Callable[..., Any] | None = None
+    trust: float | None = None
+    usual: Usual | None = None
+    origin: np.ndarray | None = None
 
     @property
     def labels(self) -> np.ndarray:
@@ -72,12 +79,23 @@ class Result:
     @property
     def present_classes(self) -> np.ndarray:
         """The source's classes that are judged to be in the target."""
-        return self.classes[assessment.present(self.class_weights)]
+        predicted = self.scores.argmax(axis=1)
+        return self.classes[assessment.present(predicted, self.confidence, len(self.classes))]
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """`(m, C)`. Each row sums to one, and its label has its `confidence`."""
+        return assessment.probabilities(self.scores, self.sharpness, self.confidence)
+
+    @property
+    def expected_accuracy(self) -> float:
+        """The share of the labels that should be right, judged without the true ones."""
+        return float(self.confidence.mean())
 
     def _rows(self, x: Any) -> np.ndarray:
         if not hasattr(x, "toarray") and np.ndim(x) == 1:
             x = x.to_frame().T if hasattr(x, "to_frame") else np.reshape(x, (1, -1))
-        rows = as_features(x, "x_new", self.columns)
+        rows = as_features(x, "x_new", self.columns, self.origin)
         require_width(rows, "x_new", self.width)
         return rows
 
@@ -87,8 +105,8 @@ class Result:
         given = {"method": self.function} | self.settings
         return [name for name, value in given.items() if callable(value)]
 
-    def _score(self, model: Any, x: Any) -> np.ndarray:
-        rows, kept = self._rows(x), _padded_models.setdefault(self, {})
+    def _score(self, model: Any, rows: np.ndarray) -> np.ndarray:
+        kept = _padded_models.setdefault(self, {})
         if not isinstance(model, Model):  # A user's own.
             with jax.default_matmul_precision("highest"):
                 return finite(model(rows))
@@ -97,14 +115,26 @@ class Result:
 
     def predict_scores(self, x: Any) -> np.ndarray:
         """Scores new target rows, with the target's statistics as they were at fit time."""
-        return self._score(self.model, x)
+        return self._score(self.model, self._rows(x))
+
+    def _assess(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        scores, other = self._score(self.model, rows), self.second_opinion
+        opinion = None if other is None else self._score(other, rows)
+        confidence = assessment.confidence(scores, self.sharpness, opinion)
+        if self.trust is None:  # Format version 1 has none.
+            return scores, confidence
+        trust = np.float32(self.trust) * ~(self.usual.is_wild(rows) if self.usual else np.False_)
+        return scores, assessment.discounted(confidence, trust, len(self.classes))
 
     def predict_with_confidence(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
         """Returns the labels of new target rows, and the confidence in each."""
-        scores, other = self.predict_scores(x), self.second_opinion
-        opinion = None if other is None else self._score(other, x)
-        confidence = assessment.confidence(scores, self.sharpness, opinion)
+        scores, confidence = self._assess(self._rows(x))
         return self.classes[scores.argmax(axis=1)], confidence
+
+    def predict_probabilities(self, x: Any) -> np.ndarray:
+        """Returns the `probabilities` of new target rows."""
+        scores, confidence = self._assess(self._rows(x))
+        return assessment.probabilities(scores, self.sharpness, confidence)
 
     def predict(self, x: Any) -> np.ndarray:
         """Labels new target rows without refitting. A vector counts as one row."""

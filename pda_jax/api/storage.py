@@ -12,7 +12,7 @@ from pda_jax.host import files
 from pda_jax.methods.models import PARTS
 from pda_jax.ops.kernels import KERNELS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 lacks only some parts, and fields that have defaults.
 _KERNELS = {"none": None} | KERNELS  # A model holds the function, and a file its name.
 
 
@@ -50,10 +50,11 @@ def read(path: files.Path) -> dict[str, Any]:
 
     try:
         with np.load(path, allow_pickle=False) as archive:
-            if (version := int(archive["format_version"])) == FORMAT_VERSION:
+            if (version := int(archive["format_version"])) <= FORMAT_VERSION:
                 return build(json.loads(archive["header"].item()))
     except (KeyError, TypeError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise ValueError(f"{path} is not a model saved by pda_jax, or it is damaged.") from error
     raise ValueError(
-        f"{path} has format version {version}, and this pda_jax reads {FORMAT_VERSION}: upgrade it."
+        f"{path} has format version {version}, and this pda_jax reads up to {FORMAT_VERSION}:"
+        " upgrade it."
     )

@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pda_jax.data import as_features, as_labels, column_names
+from pda_jax.api.screening import Usual, require_directions
+from pda_jax.data.arrays import as_features, as_labels, column_names, listing, offsets
 from pda_jax.host import memory, programs
 from pda_jax.methods import Method
 from pda_jax.methods.settings import words
 
+_log = logging.getLogger("pda_jax")
 EXACT_ROWS = 16_000
 EXACT_TARGET_ROWS = 8_000
 PATHS = words("auto", "exact", "large")
@@ -20,11 +22,25 @@ class Source(NamedTuple):
     onehot: np.ndarray
     classes: np.ndarray
     columns: tuple[str, ...] | None
+    origin: np.ndarray | None  # Taken from every row, if a column is too far from zero for float32.
+    usual: Usual
 
     def task(self, x_target: Any) -> "Task":
-        target = as_features(x_target, "x_target", self.columns)
+        target = as_features(x_target, "x_target", self.columns, self.origin)
         require_width(target, "x_target", self.features.shape[1])
-        return Task(self.features, self.onehot, target, self.classes, self.columns)
+        usual, tamed, wild = self.usual.of_target(target)
+        return Task(self.features, self.onehot, tamed, self.classes, usual, wild, target[wild])
+
+    def require_suits(self, method: Method, settings: dict[str, Any]) -> None:
+        if self.origin is not None and not method.ignores_offsets:
+            column = int(np.flatnonzero(self.origin)[0])
+            raise ValueError(
+                f"Column {self.columns[column] if self.columns else column!r} varies too little"
+                f" around {self.origin[column]:.6g} for float32, in which {method.name} works:"
+                " subtract that from both domains, or use method='auto'."
+            )
+        if "preprocess" in method.valid and settings["preprocess"] != "none":
+            require_directions(self.features, self.onehot.argmax(axis=1))
 
 
 class Task(NamedTuple):
@@ -32,7 +48,9 @@ class Task(NamedTuple):
     onehot: np.ndarray
     x_target: np.ndarray
     classes: np.ndarray
-    columns: tuple[str, ...] | None
+    usual: Usual
+    is_wild: np.ndarray  # The target's rows that an ordinary one stands in for.
+    wild_rows: np.ndarray
 
     @property
     def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -54,12 +72,21 @@ def require_width(x: np.ndarray, name: str, width: int) -> None:
 
 def encode_source(x_source: Any, y_source: Any) -> Source:
     """Checks the source, and turns its labels into one-hot rows."""
-    x = as_features(x_source, "x_source")
+    x, origin = as_features(x_source, "x_source", precise=True), None
+    if x.dtype != np.float32:
+        x = as_features(x, "x_source", origin=(origin := offsets(x)))
     classes, index = np.unique(as_labels(y_source, "y_source", len(x)), return_inverse=True)
     advice = f"y_source has {len(classes)} classes; are they labels?"
     memory.require(16 * len(x) * len(classes), advice)
     onehot = (index[:, None] == np.arange(len(classes))).astype(np.float32)
-    return Source(x, onehot, classes, column_names(x_source))
+    usual, tamed = Usual.of_source(x, index)
+    if tamed is not x:
+        rows = np.flatnonzero((tamed != x).any(axis=1)).tolist()
+        _log.warning(
+            f"Leaving out the source's rows {listing(rows)} (counting from 0),"
+            " which lie far outside the rest."
+        )
+    return Source(tamed, onehot, classes, column_names(x_source), origin, usual)
 
 
 def encode(x_source: Any, y_source: Any, x_target: Any) -> Task:
@@ -77,7 +104,7 @@ def choose_path(task: Task, method: Method, path: str) -> str:
         return path
     if not (method.landmarks and task.is_large):
         return "exact"
-    logging.getLogger("pda_jax").warning(
+    _log.warning(
         f"Taking the large-scale path for {task.rows:,} rows; path='exact' forces the exact one."
     )
     return "large"

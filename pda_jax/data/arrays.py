@@ -11,7 +11,13 @@ import numpy as np
 MAX_DENSE_BYTES = 4 * 2**30
 
 
-def as_features(x: Any, name: str, columns: Sequence[str] | None = None) -> np.ndarray:
+def as_features(
+    x: Any,
+    name: str,
+    columns: Sequence[str] | None = None,
+    origin: np.ndarray | None = None,
+    precise: bool = False,
+) -> np.ndarray:
     """Returns `x` as a finite, C-contiguous float32 matrix, without a copy if it is one.
 
     Args:
@@ -19,6 +25,8 @@ def as_features(x: Any, name: str, columns: Sequence[str] | None = None) -> np.n
             matrix or nested lists. Trailing axes of length one are dropped.
         name: What error messages call `x`.
         columns: The columns to take, in this order, if `x` is a frame with named columns.
+        origin: What to subtract from each row before it is rounded.
+        precise: Whether to return float64 if `offsets` finds any.
 
     >>> as_features([[[1], [2]]], "x")
     array([[1., 2.]], dtype=float32)
@@ -45,11 +53,23 @@ def as_features(x: Any, name: str, columns: Sequence[str] | None = None) -> np.n
     elif raw.dtype.kind not in "biuf" and not np.can_cast(raw.dtype, np.float32):  # bfloat16 can.
         raise ValueError(f"{name} must hold real numbers, not {raw.dtype}.")
 
+    moved = raw - origin if origin is not None and raw.shape[1] == len(origin) else raw
     with np.errstate(over="ignore"):
-        features = np.ascontiguousarray(raw, np.float32)
+        features = np.ascontiguousarray(moved, np.float32)
     if (bad := first_nonfinite(features)) is not None:
         raise ValueError(f"{_cell(raw, bad, name, names)}; features must be finite in float32.")
-    return features
+    return np.asarray(raw, float) if precise and offsets(raw).any() else features
+
+
+def offsets(x: np.ndarray) -> np.ndarray:
+    """Returns a typical value of each column whose variation float32 would blur, and else zero."""
+    if x.dtype.itemsize < 4 or x.dtype == np.float32:
+        return np.zeros(x.shape[1])
+    some = np.sort(x[:: -(-len(x) // 64)].astype(float), axis=0)
+    low, middle, high = some[[len(some) // 8, len(some) // 2, -1 - len(some) // 8]]
+    span = np.where(high > low, high - low, some[-1] - some[0])
+    # A column that differs only by float64's rounding is constant.
+    return middle * (2**16 * span < abs(middle)) * (2**46 * span > abs(middle))
 
 
 def column_names(x: Any) -> tuple[str, ...] | None:

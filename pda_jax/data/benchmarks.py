@@ -55,6 +55,7 @@ _PUBLISHERS = {
     "decaf": "github.com/LeiTian-qj/CMMS and github.com/jindongwang/transferlearning",
     "surf": "github.com/LeiTian-qj/CMMS",
 }
+SUITES = ("wide_suite", "field_suite", "no_shift_suite")
 
 
 class BenchmarkTask(NamedTuple):
@@ -69,7 +70,14 @@ class BenchmarkTask(NamedTuple):
     def load(self) -> tuple[Domain, Domain]:
         """Reads both domains, and cuts the target down before anything is computed on it."""
         source, target = _read(str(self.source), str(self.target))
+        if self.source == self.target:  # No shift: even rows against odd ones.
+            source, target = (
+                keep_rows(source, slice(0, None, 2)),
+                keep_rows(target, slice(1, None, 2)),
+            )
         names = np.unique(np.asarray(source.labels))
+        if self.class_count is None and names.dtype.kind in "iu":  # A suite lists the labels.
+            names = np.arange(max(names.max(), *self.classes) + 1)
         if target.labels is None:
             raise ValueError(f"{self.target} has no labels, which a benchmark needs.")
         if len(names) != (self.class_count or len(names)) or len(names) <= max(self.classes):
@@ -79,7 +87,7 @@ class BenchmarkTask(NamedTuple):
         return source, keep_rows(target, np.sort(np.concatenate(rows)))
 
 
-def keep_rows(domain: Domain, rows: np.ndarray) -> Domain:
+def keep_rows(domain: Domain, rows: np.ndarray | slice) -> Domain:
     """Returns the domain with only the given rows."""
     arrays = {name: v[rows] for name, v in domain._asdict().items() if isinstance(v, np.ndarray)}
     return domain._replace(**arrays)
@@ -115,8 +123,8 @@ def tasks(
     name: str, folder: pathlib.Path, features: str, closed: bool, domains: Sequence[str] = ()
 ) -> Iterator[BenchmarkTask]:
     """Yields a benchmark's tasks, among `domains` if any are given."""
-    if name == "wide_suite":
-        for task in _embedded("wide_suite.json"):
+    if name in SUITES:
+        for task in _embedded(f"{name}.json"):
             pair = task["source"], task["target"]
             if not domains or set(pair) <= set(domains):
                 source, target = _locate(folder, task["dataset"], (), *pair)

@@ -10,7 +10,7 @@ class Domain(NamedTuple):
     """The rows of one domain.
 
     Attributes:
-        features: A float32 matrix with one row per sample.
+        features: A matrix with one row per sample, of float32 unless that would blur a column.
         labels: One number or string per row, or None for an unlabelled target.
         ids: The file's ids as strings, or else row numbers from 0.
         columns: The features' names, where the file has them.

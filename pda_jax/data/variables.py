@@ -36,7 +36,9 @@ def to_domain(variables: Variables, path: str, request: Request) -> tuple[Domain
     count = request.label_count or (0 if labels is None else labels.size)
 
     transposed = x.ndim > 1 and _is_transposed(variables, key, count, request)
-    features = as_features(x.transpose((1, 0, *range(2, x.ndim))) if transposed else x, name)
+    features = as_features(
+        x.transpose((1, 0, *range(2, x.ndim))) if transposed else x, name, precise=True
+    )
     rows = len(features)
     if labels is not None:
         labels = as_vector(labels, f"{path}, variable {label_key!r}", rows)

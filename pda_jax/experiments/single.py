@@ -9,7 +9,6 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from pda_jax import data, methods
-from pda_jax.api import assessment
 from pda_jax.api.adaptation import adapt
 from pda_jax.api.result import Result, load
 from pda_jax.data.benchmarks import keep_rows
@@ -66,7 +65,7 @@ def _write(folder: pathlib.Path, result: Result, target: data.Domain) -> None:
         print("There is no model.npz, since a saved model cannot hold your own function.")
     else:
         result.save(folder / "model.npz")
-    present = assessment.present(result.class_weights)
+    present = np.isin(result.classes, result.present_classes)
     rows = zip(result.classes.tolist(), result.class_weights.round(6), present, strict=True)
     files.write_csv(folder / "classes.csv", ["class", "share", "present"], rows)
     workdir.write_predictions(folder, target.ids, result.labels, result.confidence)
@@ -110,25 +109,25 @@ def run(config: ConfigDict, where: files.Path | None) -> pathlib.Path:
     if swept:
         task = {"task": f"{source.name} → {target.name}"}
         workdir.write_rows(folder / "sweep.csv", [task | row for row in swept.table(**scored)])
+    diagnosis = diagnose(result, *inputs)
+    metrics |= {"expected_accuracy": result.expected_accuracy, "sure": diagnosis.sure}
+    metrics["agreement"] = diagnosis.agreement
+    if config.smoothness_radius > 0:
+        rows = target.features[sample(len(target.ids), 1000)]
+        rows = rows if result.origin is None else rows - result.origin
+        smoothness = model_smoothness(result.model, rows, config.smoothness_radius)
+        metrics["model_smoothness"] = float(smoothness)
     workdir.write_metrics(folder, metrics)
-    lines = summary.headline(result, source, target, metrics)
+    lines = summary.verdict(result, diagnosis, target) | summary.facts(
+        result, source, target, metrics
+    )
     summary.show(lines | {"Output": str(folder)})
 
     if config.report:
-        diagnosis = diagnose(result, *inputs)
-        metrics |= {"shift": diagnosis.shift, "changed_by_settings": diagnosis.changed}
-        if config.smoothness_radius > 0:
-            rows = target.features[sample(len(target.ids), 1000)]
-            metrics["model_smoothness"] = float(
-                model_smoothness(result.model, rows, config.smoothness_radius)
-            )
-        workdir.write_metrics(folder, metrics)
-        summary.show(health := summary.health(diagnosis, target, metrics))
-
         from pda_jax.report import pages  # Last, since matplotlib is slow to import.
 
         page = pages.run_page(
-            lines | health,
+            lines,
             result,
             source,
             target,
@@ -161,6 +160,7 @@ def predict(config: ConfigDict, where: files.Path | None) -> pathlib.Path:
     metrics = {} if target.labels is None else {"accuracy": accuracy(labels, target)}
     workdir.write_metrics(folder, metrics)
     lines = {"Labelled": f"{target.name}: {len(target.ids):,} rows, by {result.method}"}
+    lines["Sure"] = summary.sure(confidence)
     if metrics:
         lines["Accuracy"] = f"{metrics['accuracy']:.1%}"
     summary.show(lines | {"Output": str(folder)})

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+
+from pda_jax.api.assessment import SURE
 from pda_jax.api.result import Result
 from pda_jax.data import Domain
 from pda_jax.diagnosis import Diagnosis
@@ -13,7 +16,26 @@ def _listed(items: list[str], most: int) -> str:
     return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
 
 
-def headline(result: Result, source: Domain, target: Domain, metrics: dict[str, Any]) -> Lines:
+def sure(confidence: np.ndarray) -> str:
+    return f"{np.mean(confidence >= SURE):.0%} of the rows have a confidence of {SURE} or more"
+
+
+def verdict(result: Result, diagnosis: Diagnosis, target: Domain) -> Lines:
+    shares = dict(zip(result.classes.tolist(), result.class_weights, strict=True))
+    present = sorted(result.present_classes.tolist(), key=lambda name: -shares[name])
+    found = _listed([f"{name} ({shares[name]:.0%})" for name in present], 12)
+    lines = {
+        "Verdict": diagnosis.verdict,
+        "Sure": sure(result.confidence),
+        "Classes": f"{len(present)} of {len(shares)} found: {found}",
+        "Maybe also": _listed([*map(str, diagnosis.maybe)], 6),
+        "Confusable": _listed([f"{a} may be {b}" for a, b in diagnosis.confused], 4),
+        "Check first": "ids " + ", ".join(map(str, target.ids[diagnosis.doubtful[:5]])),
+    }
+    return {name: text for name, text in lines.items() if text}
+
+
+def facts(result: Result, source: Domain, target: Domain, metrics: dict[str, Any]) -> Lines:
     lines = {
         "Source": f"{source.name}: {len(source.ids):,} rows, {result.width:,} features,"
         f" {len(result.classes)} classes",
@@ -32,26 +54,9 @@ def headline(result: Result, source: Domain, target: Domain, metrics: dict[str, 
         lines["Accuracy"] += f" ({metrics['accuracy_no_adaptation']:.1%} without adaptation)"
     if "regret" in metrics:
         lines["Regret"] = f"{100 * metrics['regret']:.1f} points below the best point of the grid"
-    shares = dict(zip(result.classes.tolist(), result.class_weights, strict=True))
-    present = sorted(result.present_classes.tolist(), key=lambda name: -shares[name])
-    found = _listed([f"{name} ({shares[name]:.0%})" for name in present], 12)
-    lines["Classes"] = f"{len(present)} of {len(shares)} found: {found}"
-    lines["Time"] = f"{metrics['seconds']['fit']:.1f} s, compilation included"
-    return lines
-
-
-def health(diagnosis: Diagnosis, target: Domain, metrics: dict[str, Any]) -> Lines:
-    lines = {
-        "Shift": f"target rows lie {diagnosis.shift:.2f} times as far from the source as source"
-        " rows do (1 is no shift)"
-    }
-    if diagnosis.setting:
-        lines["Stability"] = (
-            f"{diagnosis.changed:.1%} of labels change if {diagnosis.setting} is halved or doubled"
-        )
     if "model_smoothness" in metrics:
         lines["Smoothness"] = f"scores move by up to {metrics['model_smoothness']:.3g} on average"
-    lines["Check first"] = "ids " + ", ".join(map(str, target.ids[diagnosis.doubtful[:5]]))
+    lines["Time"] = f"{metrics['seconds']['fit']:.1f} s, compilation included"
     return lines
 
 

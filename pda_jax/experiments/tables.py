@@ -64,7 +64,7 @@ def run(config: ConfigDict, where: files.Path | None) -> pathlib.Path:
     from tqdm.auto import tqdm
 
     benchmark = config.benchmark
-    require_known(benchmark.name, [*benchmarks.BENCHMARKS, "wide_suite"], "benchmark")
+    require_known(benchmark.name, [*benchmarks.BENCHMARKS, *benchmarks.SUITES], "benchmark")
     variants = [Variant(listed, config) for listed in items(benchmark.methods) or [""]]
     if len(names := {variant.name for variant in variants}) < len(variants):
         raise ValueError("Two of benchmark.methods have one name: name them in config.variants.")
@@ -81,7 +81,7 @@ def run(config: ConfigDict, where: files.Path | None) -> pathlib.Path:
     started = time.perf_counter()
     for task in tqdm(tasks, unit="task", leave=False):
         source, target = task.load()
-        source = source._replace(name=str(task.source))
+        source = source._replace(name=f"{task.source}, {len(source.ids)} rows")
         label = {"group": task.group, "task": task.name}
         for variant in variants:
             scores, swept = _score(variant, source, target, folder)

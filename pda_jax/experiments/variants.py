@@ -27,6 +27,7 @@ class Variant:
             require_known(listed, known, "method")
             self.name, fields = listed, scripts.resolve(known[listed])
         self.method, self.peer = fields.pop("method", "auto"), fields.pop("skada", "")
+        self.classifier = fields.pop("classifier", "")
         self.grid, self.refines = fields.pop("grid", {}), fields.pop("refine", False)
         self.cross_validates = fields.pop("cross_validate", False)
         for override in config.overrides.to_dict().values():
@@ -50,6 +51,13 @@ class Variant:
     def labels(self, source: Domain, x_target: np.ndarray) -> np.ndarray:
         if self.peer:
             return _peer(self.peer, source.features, source.labels, x_target)
+        if self.classifier:
+            with warnings.catch_warnings(action="ignore"):
+                return (
+                    _classifier(self.classifier)
+                    .fit(source.features, source.labels)
+                    .predict(x_target)
+                )
         result = self._prepare(source).adapt(x_target)
         return (refine(result.scores, x_target, result.classes) if self.refines else result).labels
 
@@ -63,6 +71,19 @@ class Variant:
         return sweep(
             source.features, source.labels, x_target, self.method, **options, **self.settings
         )
+
+
+def _classifier(name: str) -> Any:
+    """Returns what a practitioner would try first: untuned, and blind to the target."""
+    from sklearn import ensemble, linear_model, pipeline, preprocessing
+
+    logistic = preprocessing.StandardScaler(), linear_model.LogisticRegression(max_iter=200)
+    known = {
+        "logistic": pipeline.make_pipeline(*logistic),
+        "random_forest": ensemble.RandomForestClassifier(random_state=0, n_jobs=-1),
+    }
+    require_known(name, known, "classifier")
+    return known[name]
 
 
 def _peer(adapter: str, x_source: np.ndarray, y_source: Any, x_target: np.ndarray) -> np.ndarray:

@@ -60,10 +60,12 @@ class Method:
     Attributes:
         function: Takes `x_source`, `onehot` and `x_target`, then the hyperparameters.
         sharpness: The power that makes the positive scores proportional to probabilities.
-        probe: The continuous hyperparameter that a diagnosis varies.
+        calibrated: Whether those need no further discount.
         overconfident: Whether the scores are nearly one-hot, right or wrong, so that confidence
             needs a second opinion.
         landmarks: That hyperparameter's default on the large-scale path, if there is such a path.
+        samples: Whether that path is the exact one on a sample, and so is run in stages too.
+        ignores_offsets: Whether adding a constant to a column changes no label.
         prepare: The `shared` part of `function` that needs only the source.
         grid: Plans a faster way through the `axes` of a grid than point by point, or returns None.
         axes: Those hyperparameters.
@@ -71,9 +73,11 @@ class Method:
 
     function: Callable[..., Any]
     sharpness: float = 1.0
-    probe: str = ""
+    calibrated: bool = False
     overconfident: bool = False
     landmarks: int | None = None
+    samples: bool = False
+    ignores_offsets: bool = False
     prepare: Callable[..., Any] | None = None
     grid: Callable[..., Any] | None = None
     axes: tuple[str, ...] = ()
@@ -132,7 +136,8 @@ class Method:
     def __call__(self, *arrays: Any, **settings: Any) -> Fit:
         arguments = self.arguments(settings)
         # On a large input, one program reuses memory best, and compiling it takes no longer.
-        return (self.whole if arguments.get("landmarks") else self.stages)(*arrays, **arguments)
+        large = arguments.get("landmarks") and not self.samples
+        return (self.whole if large else self.stages)(*arrays, **arguments)
 
     def share_source(self, x_source: Any, onehot: Any, **settings: Any) -> None:
         arguments = self.arguments(settings)

@@ -68,7 +68,9 @@ def _align(
     return jax.lax.fori_loop(0, iterations, realign, unaligned)
 
 
-@method(sharpness=idsp.fit.sharpness, probe="alignment")
+@method(
+    sharpness=idsp.fit.sharpness,
+)
 def fit(
     x_source: Float[Array, "n d"],
     onehot: Float[Array, "n c"],

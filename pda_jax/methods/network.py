@@ -139,7 +139,7 @@ def _train(
     return model, _probabilities(model, xt), losses
 
 
-@method(probe="smoothness")
+@method()
 def fit(
     x_source: Float[Array, "n d"],
     onehot: Float[Array, "n c"],

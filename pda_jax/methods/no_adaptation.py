@@ -11,9 +11,7 @@ from pda_jax.methods.settings import Kernel, Landmarks, Positive, Preprocess
 SHARPNESS = 3.0  # Calibrates kernel ridge regression, whose scores are not probabilities.
 
 
-@method(
-    sharpness=SHARPNESS, probe="ridge", landmarks=idsp.fit.landmarks, prepare=solvers.factor_source
-)
+@method(sharpness=SHARPNESS, landmarks=idsp.fit.landmarks, prepare=solvers.factor_source)
 def fit(
     x_source: Float[Array, "n d"],
     onehot: Float[Array, "n c"],

@@ -86,6 +86,7 @@ class OwnMethod(Method):
             for i, p in enumerate(every)
             if p.kind is p.KEYWORD_ONLY or (i >= 3 and p.kind is p.POSITIONAL_OR_KEYWORD)
         }
+        self.valid = {}
         self.traceable = afresh(self.function)
 
     @property

@@ -28,15 +28,19 @@ def spans(size: int, most: int) -> list[slice]:
     return [slice(size * i // count, size * (i + 1) // count) for i in range(count)]
 
 
-def cut(x: Float[Array, "n d"], most: int = 1) -> list[Block]:
-    """Returns `x` in blocks of one shape or, under a jit, where each costs code, up to `most`."""
+def cut(x: Float[Array, "n d"], most: int = 1, even: bool = False) -> list[Block]:
+    """Returns `x` in blocks of one shape or, under a jit, where each costs code, up to `most`.
+
+    `even` blocks are all whole, however few the rows, and have columns of zeros added too.
+    """
     if not runner.get().staged:
         return [Block(x[s], jnp.ones(s.stop - s.start, bool)) for s in spans(len(x), most)]
-    x = padding.namespace().asarray(x)
+    x, width = padding.namespace().asarray(x), x.shape[1]
     parts = [x[start : start + BLOCK] for start in range(0, len(x), BLOCK)]
-    sizes = [padding.rounded(len(part), step(len(x))) for part in parts]
+    sizes = [padding.rounded(len(part), BLOCK if even else step(len(x))) for part in parts]
+    width = padding.rounded(width, step(width)) if even else width
     return [
-        padding.place(Block(padding.resized(part, size), padding.real(len(part), size)))
+        padding.place(Block(padding.resized(part, size, width), padding.real(len(part), size)))
         for part, size in zip(parts, sizes, strict=True)
     ]
 

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from threadpoolctl import threadpool_limits
 
-from pda_jax.api import assessment
 from pda_jax.api.result import Result
 from pda_jax.api.task import encode
 from pda_jax.diagnosis import sample
@@ -47,12 +46,16 @@ def _bars(panel: Axes, series: Mapping[str, Any], colors: Sequence[Any]) -> None
     panel.legend(frameon=False, ncols=4, loc="lower left", bbox_to_anchor=(0, 1))
 
 
+def _present(result: Result) -> np.ndarray:
+    return np.isin(result.classes, result.present_classes)
+
+
 def class_weights(result: Result, y_target: Any = None) -> Figure:
     """Each class's estimated share of the target, beside the true one if known (DCDF Fig. 6)."""
     figure, [panel] = _panels(1)
     weights = result.class_weights
     shown = np.sort(np.argsort(-weights, kind="stable")[:MOST_BARS])
-    present, places = assessment.present(weights)[shown], np.arange(len(shown))
+    present, places = _present(result)[shown], np.arange(len(shown))
     panel.bar(places[present], weights[shown][present], color=BLUE, label="judged present")
     if not present.all():
         panel.bar(places[~present], weights[shown][~present], color=GREY, label="judged absent")
@@ -113,7 +116,7 @@ def tsne(result: Result, x_source: Any, y_source: Any, x_target: Any, rows: int 
     from sklearn.manifold import TSNE
 
     views, source_class, target_class = _views(result, x_source, y_source, x_target, rows)
-    present = np.flatnonzero(assessment.present(result.class_weights))
+    present = np.flatnonzero(_present(result))
     palette = [c for i, c in enumerate(matplotlib.colormaps["tab10"](range(10))) if i != 7]
     colors = np.tile(matplotlib.colors.to_rgba(GREY), (len(result.classes), 1))
     colors[present] = np.resize([*palette, (0.1, 0.1, 0.1, 1)], (len(present), 4))
@@ -142,7 +145,7 @@ def tsne(result: Result, x_source: Any, y_source: Any, x_target: Any, rows: int 
 def class_similarity(result: Result, x_source: Any, y_source: Any, x_target: Any) -> Figure:
     """Mean cosines between source classes and the target's predicted ones (DCDF Fig. 5)."""
     views, *numbers = _views(result, x_source, y_source, x_target, 4000)
-    present = np.flatnonzero(assessment.present(result.class_weights))
+    present = np.flatnonzero(_present(result))
     classes = [np.unique(numbers[0]), np.intersect1d(numbers[1], present)]
     figure, panels = _panels(2, height=4.2)
     for panel, (title, pair) in zip(panels, views.items(), strict=True):

@@ -108,7 +108,7 @@ def run_page(
             ranked[:, -1],
             strict=True,
         )
-        caption = "The rows with the least confidence, or whose label depends on the settings."
+        caption = "The rows with the least confidence."
         yield _section(
             "Check first", caption, _table(cells, ("id", "label", "confidence", "runner-up"))
         )

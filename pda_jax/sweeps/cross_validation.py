@@ -29,7 +29,7 @@ def cross_validate(
     They have no shift, so ties are common; the point nearest the defaults wins them.
     The default grid is `alpha_p` and `alpha_c` over the decades from 0.01 to 10.
     """
-    x = as_features(x_source, "x_source")
+    x = as_features(x_source, "x_source", precise=True)
     y = as_labels(y_source, "y_source", len(x))
     if not 2 <= folds <= len(x):
         raise ValueError(f"folds must be from 2 to the source's {len(x)} rows, not {folds}.")

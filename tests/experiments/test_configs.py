@@ -6,13 +6,16 @@ import traceback
 
 import numpy as np
 import pytest
+import suites
 from problems import blobs
 
 from pda_jax import methods
+from pda_jax.data import benchmarks
 from pda_jax.experiments import cli, config, scripts
 
 XS, YS, XT, YT = blobs()
 MINE = """
+from pda_jax.data import benchmarks
 from pda_jax.experiments.config import for_benchmark, for_method, for_sweep
 
 def centroids(x_source, onehot, x_target, *, power=2.0):
@@ -123,3 +126,19 @@ def test_a_methods_config_shows_its_defaults(name):
     assert config.load(name).method.to_dict() == {"name": name, "path": "auto"} | methods.defaults(
         name
     )
+
+
+@pytest.mark.parametrize("name", benchmarks.SUITES)
+def test_a_suites_tasks_are_cut_as_its_definition_says(name, shared):
+    tasks = benchmarks.tasks(name, shared / "data", "", closed=False)
+    for task, definition in [*zip(tasks, suites.tasks(name), strict=True)][::7]:
+        (source, target), expected = task.load(), suites.arrays(definition, shared / "data")
+        found = source.features, source.labels, target.features, target.labels
+        assert all(map(np.array_equal, found, expected))
+
+
+def test_a_suite_runs_beside_plain_classifiers(shared):
+    flags = f"--config.benchmark.folder={shared / 'data'}", "--noconfig.report"
+    domain = suites.tasks("no_shift_suite")[-1]["source"]
+    assert launch("no_shift_suite", *flags, f"--config.benchmark.domains={domain}") == 0
+    assert min(accuracy()[name] for name in ("logistic", "random_forest", "auto")) > 0.9

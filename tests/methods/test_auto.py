@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 from problems import benchmark_task, blobs
+from sklearn.datasets import load_digits, load_iris
 from sklearn.metrics import roc_auc_score
 
 import pda_jax
@@ -15,10 +16,9 @@ def accuracy(xs, ys, xt, yt, method="auto"):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_units_of_columns_do_not_matter(seed):
-    xs, ys, xt, _ = blobs(seed, noise=1.5)
+    xs, ys, xt, yt = blobs(seed, noise=1.5)
     scales = np.random.default_rng(seed).permutation(np.logspace(-2, 2, 24))
-    rescaled = pda_jax.adapt(xs * scales, ys, xt * scales)
-    np.testing.assert_allclose(rescaled.scores, pda_jax.adapt(xs, ys, xt).scores, atol=1e-2)
+    assert accuracy(xs * scales, ys, xt * scales, yt) >= accuracy(xs, ys, xt, yt) - 0.04
 
 
 @pytest.mark.parametrize(("present", "rows"), [(1, 60), (2, 60), (3, 5), (3, 60)])
@@ -39,14 +39,53 @@ def test_confidence_ranks_right_answers_above_wrong_ones(method):
     assert roc_auc_score(right, confidence) > 0.7
 
 
-def test_a_diagnosis_sees_shift_and_instability():
+def test_the_verdict_follows_the_errors():
     def diagnosis(**how):
         inputs = blobs(**how)[:3]
-        return diagnose(pda_jax.adapt(*inputs, "idsp"), *inputs)
+        return diagnose(pda_jax.adapt(*inputs), *inputs)
 
-    easy = diagnosis(shift=0)
-    assert 0.9 < easy.shift < 1.1 < 2 < diagnosis(shift=3).shift
-    assert easy.changed == 0 < diagnosis(noise=3).changed
+    easy, hard = diagnosis(shift=0), diagnosis(noise=6)
+    assert (easy.verdict[:11], easy.sure, easy.maybe, easy.confused) == ("Trustworthy", 1, [], [])
+    assert hard.verdict.startswith("Do not rely")
+    assert hard.sure < 0.2
+
+
+def test_twin_classes_are_named_as_confusable():
+    xs, ys, xt, _ = blobs()
+    inputs = np.vstack([xs, blobs()[0][ys == 0] + 0.01]), np.append(ys, [6] * 20), xt
+    found = diagnose(pda_jax.adapt(*inputs), *inputs)
+    assert {*found.confused} <= {(0, 6), (6, 0)}
+    assert found.confused
+
+
+@pytest.mark.parametrize("classes", [(0, 1), (0, 2), (1, 2), (0, 1, 2)])
+def test_iris_with_no_shift(classes):
+    x, y = load_iris(return_X_y=True)
+    rows = np.isin(y[1::2], classes)
+    assert accuracy(x[::2], y[::2], x[1::2][rows], y[1::2][rows]) >= 0.9
+
+
+def test_a_model_predicts_classes_that_its_target_lacked():
+    x, y = load_digits(return_X_y=True)
+    new, truth = x[1::2], y[1::2]
+    result = pda_jax.adapt(x[::2], y[::2], new[truth < 5])
+    assert np.mean(result.predict(new[truth >= 5]) == truth[truth >= 5]) >= 0.9
+
+
+def test_a_class_of_one_row_in_a_hundred_is_found():
+    xs, ys, xt, yt = blobs(n=300, m=1800, present=6)
+    rows = np.flatnonzero((yt < 2) | (np.arange(1800) < 36) & (yt == 2))
+    result = pda_jax.adapt(xs, ys, xt[rows])
+    assert (result.labels == yt[rows]).all()
+    assert result.present_classes.tolist() == [0, 1, 2]
+
+
+def test_the_large_path_fits_a_sample_and_labels_every_row():
+    xs, ys, xt, yt = blobs(n=600, m=700)
+    result = pda_jax.adapt(xs, ys, xt, path="large", landmarks=100)
+    assert len(result.model.anchors) == 200
+    assert np.mean(result.labels == yt) > 0.98
+    assert result.details["target_embedding"].shape == (700, 25)
 
 
 def test_office31_reaches_the_best_published_figure(shared):

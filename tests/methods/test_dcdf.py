@@ -104,12 +104,16 @@ def test_wide_data_stays_finite(kind, seed):
     rng, y = np.random.default_rng(seed), np.arange(380) % 3
     rates = rng.gamma(0.1, size=(3, 1700))[y] * rng.gamma(2, size=(380, 1))
     x = np.log1p(rng.poisson(rates))
-    x = {"sparse": x, "low rank": rates, "repeated rows": x[np.arange(380) % 12]}[kind]
+    x = {
+        "sparse": x,
+        "low rank": rates + x[:, :20] @ x[:20] / 9,
+        "repeated rows": x[np.arange(380) % 12],
+    }[kind]
     assert np.mean(pda_jax.adapt(x[:285], y[:285], x[285:], "dcdf").labels == y[285:]) > 0.9
 
 
 def test_single_cells_that_strain_the_span(shared):
-    tasks = suites.tasks("field_suite", shared / "data")
+    tasks = suites.tasks("field_suite")
     for index in 71, 85:
         xs, ys, xt, _ = suites.arrays(tasks[index], shared / "data")
         inputs = xs, np.unique(ys, return_inverse=True)[1], xt

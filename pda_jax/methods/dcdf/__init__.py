@@ -41,7 +41,7 @@ class State(NamedTuple):
     settled: Bool[Array, ""]  # Whether the last round changed no label and dropped no class.
 
 
-@method(probe="sigma", overconfident=True, landmarks=2048)
+@method(overconfident=True, landmarks=2048)
 def fit(
     x_source: Float[Array, "n d"],
     onehot: Float[Array, "n c"],

@@ -23,7 +23,6 @@ from pda_jax.ops import graphs
 
 @method(
     sharpness=5.0,
-    probe="smoothness",
     landmarks=1024,
     prepare=solvers.prepare,
     grid=grid.plan,

@@ -34,3 +34,10 @@ def iterate(
         return state, record(state)
 
     return jax.lax.scan(advance, state, length=rounds)
+
+
+def each(function: Callable[[Any], Any], items: list) -> Any:
+    """Applies a function to items of one shape, and stacks the results."""
+    if runner.get().staged:
+        return jax.tree.map(lambda *parts: np.stack(parts), *map(function, items))
+    return jax.lax.map(function, jax.tree.map(lambda *parts: jax.numpy.stack(parts), *items))
