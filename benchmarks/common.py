@@ -34,13 +34,6 @@ def suite(name: str) -> Iterator[Task]:
     return map(load, benchmarks.tasks(name, folder(), "resnet50", closed=False))
 
 
-def seven_tasks() -> Iterator[Task]:
-    """Office-31 from 31 classes to 10, and PACS sketch to cartoon from 7 to 5."""
-    yield from suite("office31")
-    paths = [folder() / f"pacs_resnet50/{domain}.npz" for domain in ("sketch", "cartoon")]
-    yield load(benchmarks.BenchmarkTask("", "sketch → cartoon", *paths, range(5), [None] * 5))
-
-
 def office_task(name: str) -> Task:
     return next(task for task in suite("office31") if task.name == name)
 

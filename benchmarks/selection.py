@@ -9,15 +9,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.special import entr
-from pda_jax.task import encode
 
 from benchmarks.common import suite
-from pda_jax import selection
-from pda_jax.experiments import tables
-from pda_jax.experiments.config import GRIDS
-from pda_jax.methods import defaults, idsp_grid
+from pda_jax.api.task import encode
+from pda_jax.experiments import config, tables
+from pda_jax.host.stages import staged
+from pda_jax.methods import idsp
 from pda_jax.ops.kernels import cosine
 from pda_jax.ops.preprocessing import unit_sum
+from pda_jax.sweeps import selection
 
 
 @jax.jit
@@ -35,20 +35,19 @@ def from_scores(scores: jax.Array) -> dict[str, jax.Array]:
 
 def accuracies(inputs: tuple, truth: np.ndarray) -> dict[str, float]:
     task = encode(*inputs)
-    plan = idsp_grid.plan(
-        task.arrays, {k: np.array(v) for k, v in GRIDS["idsp"].items()}, defaults("idsp")
-    )
-    parts = [
-        from_scores(plan.solve(plan.shared, {k: v[i] for k, v in plan.points.items()}))
-        for i in range(100)
-    ]
+    grid = {name: values for name, values in config.load("idsp_sweep").grid.items() if values}
+    with staged(pads=False):
+        plan = idsp.grid.plan(task.arrays, grid, idsp.fit.arguments({}))
+        points = [{name: values[i] for name, values in plan.points.items()} for i in range(100)]
+        scores = [plan.solve(plan.shared, point) for point in points]
+        neighbors = selection.target_neighbors(task.x_target)
+    parts = [*map(from_scores, scores)]
     criteria = jax.tree.map(lambda *x: np.concatenate(x), *parts)
     labels, classes = criteria.pop("labels"), len(task.classes)
 
     votes = np.stack([(labels == c).mean(axis=0) for c in range(classes)], axis=1)
     criteria["consensus"] = votes[np.arange(len(truth)), labels].mean(axis=1)
-    neighbors = selection.target_neighbors(task.x_target)
-    criteria["ours"] = np.array([selection.criterion(x, neighbors, classes) for x in labels])
+    criteria["ours"] = selection.criterion(labels, neighbors)
     entropy = [entr(np.bincount(x, minlength=classes) / len(x)).sum() for x in labels]
     criteria["modularity"] = criteria["ours"] - np.array(entropy) / 10
     accuracy = criteria["best point"] = (task.classes[labels] == truth).mean(axis=1)
@@ -60,5 +59,4 @@ if __name__ == "__main__":
     for task in suite(sys.argv[1]):
         found = accuracies(task.inputs, task.truth)
         rows += [{"group": task.group, "method": k, "accuracy": v} for k, v in found.items()]
-        jax.clear_caches()
     print(tables.markdown(tables.cells_of(tables.tabulate(rows))))

@@ -1,4 +1,4 @@
-"""Times against `plain.py`, in one process: python -m benchmarks.speed idsp dcdf auto sweeps"""
+"""Warm times against `plain.py`: python -m benchmarks.speed idsp dcdf auto sweeps"""
 
 import functools
 import sys
@@ -8,45 +8,29 @@ import numpy as np
 
 import pda_jax
 from benchmarks import plain
-from benchmarks.common import office_task, peak_gib, row, seconds, seven_tasks
-from pda_jax.experiments.config import GRIDS
-from pda_jax.ops.kernels import linear
-
-
-def matmul_peak() -> float:
-    """Returns the best float32 rate, in flop/s, that one large matmul reaches in JAX."""
-    x = jax.numpy.ones((2048 if jax.default_backend() == "cpu" else 8192,) * 2)
-    return (
-        2 * len(x) ** 3 / min(seconds(lambda: linear(x, x).block_until_ready()) for _ in range(9))
-    )
-
-
-def idsp_flops(n: int, m: int, d: int) -> float:
-    """Counts half of each symmetric product, one Cholesky, one triangular solve and one LU."""
-    return (n + m) ** 2 * d + n**3 / 3 + n * n * m + n * m * m + 2 * m**3 / 3
+from benchmarks.common import office_task, peak_gib, row, seconds, suite
+from pda_jax.experiments import config
 
 
 def fits(method: str) -> None:
     reference, repeats = (plain.dcdf, 1) if method == "dcdf" else (plain.idsp, 3)
-    peak = matmul_peak()
-    print(
-        f"{method} against {reference.__name__} in plain.py; matmul peak {peak / 1e9:.0f} Gflop/s"
-    )
-    row("task", "plain, s", "first call, s", "warm, s", "ratio", "share of peak")
-    for name, inputs, *_ in seven_tasks():
+    row(method, f"plain.{reference.__name__}, s", "warm, s", "ratio", "prepared, s", "ratio")
+    for name, inputs, *_ in suite("office31"):
         baseline = seconds(functools.partial(reference, *inputs), repeats)
-        ours = functools.partial(pda_jax.adapt, *inputs, method)
-        first, warm = seconds(ours), seconds(ours, 3 * repeats)
-        share = idsp_flops(len(inputs[0]), *inputs[2].shape) / warm / peak
-        row(name, baseline, first, warm, baseline / warm, f"{share:.0%}" * (method == "idsp"))
+        source = pda_jax.prepare(*inputs[:2], method)
+        source.adapt(inputs[2])
+        warm = seconds(functools.partial(pda_jax.adapt, *inputs, method), 3 * repeats)
+        prepared = seconds(functools.partial(source.adapt, inputs[2]), 3 * repeats)
+        row(name, baseline, warm, baseline / warm, prepared, baseline / prepared)
 
 
 def sweeps() -> None:
     row("grid", "task", "loop of plain, s", "first call, s", "warm, s", "ratio", "peak GiB")
-    dcdf_grid = {name: GRIDS["dcdf"][name] for name in ("alpha_p", "alpha_c")}
+    idsp_grid = {name: values for name, values in config.load("idsp_sweep").grid.items() if values}
+    dcdf_grid = {name: config.load("dcdf_sweep").grid[name] for name in ("alpha_p", "alpha_c")}
     for method, grid, name in [
-        ("idsp", GRIDS["idsp"], "dslr → amazon"),
-        ("idsp", GRIDS["idsp"], "amazon → webcam"),
+        ("idsp", idsp_grid, "dslr → amazon"),
+        ("idsp", idsp_grid, "amazon → webcam"),
         ("dcdf", dcdf_grid, "amazon → webcam"),
     ]:
         inputs, points = office_task(name).inputs, np.prod([len(v) for v in grid.values()])

@@ -35,12 +35,12 @@ def sample(count: int, most: int) -> np.ndarray:
 
 
 def _verdict(accuracy: float) -> str:
-    expected = f"about {min(round(20 * accuracy) * 5, 95)}% of the labels should be right"
+    expected = f"about {min(round(20 * accuracy) * 5, 95)}% of the labels are expected to be right"
     if accuracy >= 0.9:
         return f"Trustworthy: {expected}{', or more' * (accuracy >= 0.975)}."
     if accuracy >= 0.7:
         return f"Use with care: {expected}. Rely on the sure rows, and check the others."
-    return f"Do not rely on this run: {expected}, and whole classes may be wrong."
+    return f"Doubtful: {expected}, and whole classes may be wrong. Check some rows of each."
 
 
 def diagnose(result: Result, x_source: Any, y_source: Any, x_target: Any) -> Diagnosis:
@@ -50,8 +50,8 @@ def diagnose(result: Result, x_source: Any, y_source: Any, x_target: Any) -> Dia
     chances = chances - chances.min(axis=1, keepdims=True) * (len(names) > 2)
     # For each class as predicted, the mean chance of every other class beyond a plain guess.
     counts = np.bincount(predicted, minlength=len(names))
-    leaks = np.stack([np.bincount(predicted, c, len(names)) for c in chances.T], axis=1)
-    leaks = leaks / np.maximum(counts, 1)[:, None] * (1 - np.eye(len(names)))
+    totals = np.stack([np.bincount(predicted, c, len(names)) for c in chances.T], axis=1)
+    leaks = totals / np.maximum(counts, 1)[:, None] * (1 - np.eye(len(names)))
 
     present = np.isin(result.classes, result.present_classes)
     leaks *= present[:, None]
@@ -60,7 +60,9 @@ def diagnose(result: Result, x_source: Any, y_source: Any, x_target: Any) -> Dia
     return Diagnosis(
         _verdict(result.expected_accuracy),
         float(np.mean(result.confidence >= assessment.SURE)),
-        assessment.agreement(assessment.centres(*task.arrays[:2]), task.x_target, predicted),
+        assessment.Signs.of(
+            assessment.centres(*task.arrays[:2]), task.x_target, predicted
+        ).agreement,
         [names[i] for i in np.argsort(-likely, kind="stable") if likely[i] > 0.1],
         [(names[i], names[j]) for i, j in pairs],
         np.argsort(result.confidence, kind="stable"),

@@ -42,8 +42,8 @@ class Prepared:
     def _trust(self, task: tasks.Task, fit: Fit) -> float:
         if self.method.calibrated:
             return 1.0
-        predicted = fit.scores.argmax(axis=1)
-        return assessment.trust(assessment.agreement(self._centres, task.x_target, predicted))
+        signs = assessment.Signs.of(self._centres, task.x_target, np.argmax(fit.scores, axis=1))
+        return signs.trust(self.method.overconfident)
 
     def _share(self) -> None:
         # The caller may go on to change their array.

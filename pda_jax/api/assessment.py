@@ -1,5 +1,7 @@
 """From scores to probabilities, class weights and the classes that are present."""
 
+from typing import Any, NamedTuple, Self
+
 import numpy as np
 
 from pda_jax.methods.no_adaptation import SHARPNESS
@@ -29,7 +31,7 @@ def confidence(
     return np.sqrt(own * other.clip(1e-6))
 
 
-def discounted(confidence: np.ndarray, trust: np.ndarray, classes: int) -> np.ndarray:
+def discounted(confidence: np.ndarray, trust: Any, classes: int) -> np.ndarray:
     """Draws confidence toward that of a guess, as far as `trust` falls short of one."""
     return 1 / classes + np.maximum(trust * (confidence - 1 / classes), 1e-4 * (1 - 1 / classes))
 
@@ -47,9 +49,9 @@ def probabilities(scores: np.ndarray, sharpness: float, confidence: np.ndarray) 
     return (other + part.clip(1e-4, 1)[:, None] * (shares - other)).astype(np.float32)
 
 
-def centres(x_source: np.ndarray, onehot: np.ndarray) -> np.ndarray:
-    """Returns the mean direction of each class."""
-    return (onehot / onehot.sum(axis=0) / _lengths(x_source)).T @ x_source
+def centres(x: np.ndarray, onehot: np.ndarray) -> np.ndarray:
+    """Returns the mean of each class's unit rows."""
+    return (onehot / onehot.sum(axis=0).clip(1) / _lengths(x)).T @ x
 
 
 def _lengths(x: np.ndarray) -> np.ndarray:
@@ -57,15 +59,27 @@ def _lengths(x: np.ndarray) -> np.ndarray:
         return np.sqrt(np.einsum("ij,ij->i", x, x)).clip(1e-30)[:, None]
 
 
-def agreement(centres: np.ndarray, x_target: np.ndarray, predicted: np.ndarray) -> float:
-    """Returns the share of rows that are labelled as their nearest centre is."""
-    closeness = x_target @ centres.T / _lengths(x_target) - np.sum(centres**2, axis=1) / 2
-    return float(np.mean(closeness.argmax(axis=1) == predicted))
+class Signs(NamedTuple):
+    """Cheap signs of a fit's health, from the source's class centres. Each is from 0 to 1."""
 
+    agreement: float  # The share of rows that have their nearest centre's label.
+    concentration: float  # The chance that two rows have the same label.
+    drift: float  # How far the classes have moved. At a half, as far as to the next class.
 
-def trust(agreement: float) -> float:
-    """Returns the chance that a fit is sound. One that collapses loses the plain answer."""
-    return float(1 / (1 + np.exp(3 - 7.5 * agreement)))
+    @classmethod
+    def of(cls, source: np.ndarray, x_target: np.ndarray, predicted: np.ndarray) -> Self:
+        nearest = (x_target @ (source / _lengths(source)).T).argmax(axis=1)
+        onehot = (predicted[:, None] == np.arange(len(source))).astype(np.float32)
+        moved = np.square(centres(x_target, onehot) - source).sum(axis=1)
+        gram, shares = source @ source.T, onehot.mean(axis=0)
+        apart = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram + 4 * np.eye(len(gram))
+        drift = shares @ (moved / (moved + apart.min(axis=1).clip(1e-12)))
+        return cls(float(np.mean(nearest == predicted)), float(shares @ shares), float(drift))
+
+    def trust(self, has_second_opinion: bool) -> float:
+        """Returns the chance that the fit is sound. A second opinion already tells disagreement."""
+        weights = (5.6, 2.5, -1.0, -8.0) if has_second_opinion else (-1.8, 6.6, -2.2, 0.0)
+        return float(1 / (1 + np.exp(-np.dot(weights, (1, *self)))))
 
 
 def class_weights(predicted: np.ndarray, confidence: np.ndarray, classes: int) -> np.ndarray:

@@ -89,7 +89,9 @@ class BenchmarkTask(NamedTuple):
 
 def keep_rows(domain: Domain, rows: np.ndarray | slice) -> Domain:
     """Returns the domain with only the given rows."""
-    arrays = {name: v[rows] for name, v in domain._asdict().items() if isinstance(v, np.ndarray)}
+    arrays: dict[str, Any] = {
+        name: v[rows] for name, v in domain._asdict().items() if isinstance(v, np.ndarray)
+    }
     return domain._replace(**arrays)
 
 

@@ -66,7 +66,7 @@ def _parse(arguments: list[str]) -> tuple[ConfigDict | None, flags.FlagValues]:
 def _set_up(values: flags.FlagValues) -> None:
     if not values.keep_compiled:
         jax.config.update("jax_enable_compilation_cache", False)
-    elif not jax.config.jax_compilation_cache_dir:
+    elif not jax.config.values["jax_compilation_cache_dir"]:
         try:
             keep_compiled()
         except OSError as error:

@@ -54,9 +54,8 @@ def _choose(
     # A changed setting stays, so that `sweep` can refuse one that the grid would override.
     usual = methods.defaults(method)
     fixed = {k: v for k, v in settings.items() if k not in grid or v != usual.get(k)}
-    swept = sweep(
-        *inputs, method=method, grid=grid, checkpoint=folder / "checkpoint", path=path, **fixed
-    )
+    arguments = *inputs, method
+    swept = sweep(*arguments, grid=grid, checkpoint=folder / "checkpoint", path=path, **fixed)
     return {"chosen": swept.best, "chosen_by": "modularity and entropy"}, swept
 
 

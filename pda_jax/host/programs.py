@@ -103,7 +103,7 @@ def build(lowered: jax.stages.Lowered, light: bool = False) -> Program:
     return Program(compiled, copies * (plan.temp_size_in_bytes + plan.output_size_in_bytes))
 
 
-def _form(leaf: Any) -> Hashable:
+def _form(leaf: Any) -> Any:
     return (leaf.shape, leaf.dtype) if hasattr(leaf, "dtype") else type(leaf)
 
 
@@ -112,10 +112,10 @@ def run(stage: Stage, *args: Any, **kwargs: Any) -> Any:
     traced = dict(zip(stage.names, args, strict=False)) | kwargs
     static = {name: traced.pop(name) for name in stage.static if name in traced}
     leaves, tree = jax.tree.flatten(traced)
-    context = jax.config.jax_enable_x64, jax.config.jax_default_device
+    context = tuple(getattr(jax.config, name) for name in ("jax_enable_x64", "jax_default_device"))
 
     def function(*leaves: Any) -> Any:
-        return stage.function(**tree.unflatten(leaves), **static)
+        return stage.function(**jax.tree.unflatten(tree, leaves), **static)
 
     def make() -> Program:
         function.__name__ = stage.function.__name__

@@ -80,8 +80,8 @@ class KernelModel(Model):
         return regression.representer(similarity(self.embed(x), self.rows), self.coefficients)
 
     def padded(self) -> tuple[Self, int]:
-        grown = {"rows": pad_rows(self.rows), "coefficients": pad_rows(self.coefficients, CLASSES)}
-        return dataclasses.replace(self, **grown), self.coefficients.shape[1]
+        rows, alpha = pad_rows(self.rows), pad_rows(self.coefficients, CLASSES)
+        return dataclasses.replace(self, rows=rows, coefficients=alpha), self.coefficients.shape[1]
 
 
 @part

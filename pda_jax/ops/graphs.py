@@ -85,18 +85,6 @@ def connect(neighbors: Neighbors, keep: Bool[Array, "#m #k"] | bool = True) -> G
     return Graph(index, weight, jnp.zeros(len(index)))
 
 
-@pure()
-def tapered(neighbors: Neighbors, count: int | Int[Array, ""]) -> Graph:
-    """Joins each row to `count` neighbours, with weights that fall from one to zero at the next.
-
-    So it does not matter how a tie at the last neighbour was broken.
-    """
-    similarity, columns = neighbors.similarity, jnp.arange(neighbors.index.shape[1])
-    margins = similarity - similarity[:, jnp.minimum(count, columns[-1]), None] + 1e-7
-    weight = margins / margins[:, :1] * (columns <= count)
-    return Graph(neighbors.index, weight, jnp.zeros(len(weight)))
-
-
 @pure("neighbors")
 def knn_graph(x: Float[Array, "m d"], neighbors: int = 10) -> Graph:
     """Returns the cosine graph that joins each row to itself and to `neighbors` others.

@@ -54,10 +54,21 @@ def within_class(x: Float[Array, "n d"], labels: Float[Array, "n c"]) -> Float[A
 
 
 @pure()
-def whitener(covariance: Float[Array, "d d"], shrinkage: Scalar) -> Float[Array, "d d"]:
-    """Returns `W` such that `x @ W` is white under the shrunk covariance, up to a factor."""
-    scaled = safe_divide(covariance, covariance.diagonal().mean())
-    return tiles.forward(tiles.cholesky([[scaled]], shrinkage), jnp.eye(len(covariance)))
+def whitener(
+    covariance: Float[Array, "d d"],
+    shrinkage: Scalar,
+    extra: Array | float = 0.0,
+    dims: Scalar | None = None,
+) -> Float[Array, "d d"]:
+    """Returns `W` such that `x @ W` is white under the shrunk covariance, up to a factor.
+
+    The covariance is first scaled to a mean variance of one over its `dims` real dimensions, and
+    `extra` is added to that.
+    """
+    scaled = safe_divide(
+        covariance, jnp.trace(covariance) / (len(covariance) if dims is None else dims)
+    )
+    return tiles.forward(tiles.cholesky([[scaled + extra]], shrinkage), jnp.eye(len(covariance)))
 
 
 @pure()

@@ -9,12 +9,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
-from threadpoolctl import threadpool_limits
 
 from pda_jax.api.result import Result
 from pda_jax.api.task import encode
 from pda_jax.diagnosis import sample
-from pda_jax.ops.preprocessing import scale_domains
+from pda_jax.host.stages import staged
+from pda_jax.ops.preprocessing import KINDS, scale_domains
+from pda_jax.report import layout
 from pda_jax.sweeps.swept import Swept
 
 BLUE, ORANGE, GREY = "#2563a8", "#e07b28", "#b8bcc4"
@@ -103,7 +104,9 @@ def _views(
             for side, i in zip(("source", "target"), rows, strict=True)
         ]
     else:
-        after = [*scale_domains(*before, kind=result.settings.get("preprocess", "unit"))[:2]]
+        kind = result.settings.get("preprocess")
+        with staged():
+            after = [*scale_domains(*before, kind=kind if kind in KINDS else "unit")[:2]]
     views = {
         name: [np.asarray(x) / np.linalg.norm(x, axis=1, keepdims=True).clip(1e-30) for x in pair]
         for name, pair in (("Before", before), ("After", after))
@@ -113,8 +116,6 @@ def _views(
 
 def tsne(result: Result, x_source: Any, y_source: Any, x_target: Any, rows: int = 250) -> Figure:
     """Up to `rows` of each domain, as given and as the method sees them (DCDF Fig. 4)."""
-    from sklearn.manifold import TSNE
-
     views, source_class, target_class = _views(result, x_source, y_source, x_target, rows)
     present = np.flatnonzero(_present(result))
     palette = [c for i, c in enumerate(matplotlib.colormaps["tab10"](range(10))) if i != 7]
@@ -124,11 +125,8 @@ def tsne(result: Result, x_source: Any, y_source: Any, x_target: Any, rows: int 
     figure, panels = _panels(2, height=4.8)
     for panel, (title, pair) in zip(panels, views.items(), strict=True):
         x = np.vstack(pair)
-        layout = TSNE(
-            perplexity=min(25, len(x) / 3), max_iter=400, angle=0.8, init="random", random_state=0
-        )
-        with threadpool_limits(1):  # So few rows are slower on several threads.
-            source, target = np.split(layout.fit_transform(x), [len(pair[0])])
+        with staged():
+            source, target = np.split(np.asarray(layout.tsne(x @ x.T)), [len(pair[0])])
         panel.scatter(
             source[:, 0], source[:, 1], 24, facecolors="none", edgecolors=colors[source_class]
         )

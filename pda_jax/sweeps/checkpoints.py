@@ -19,7 +19,12 @@ def fingerprint(arrays: tuple[np.ndarray, ...], description: Any) -> str:
     def plain(value: Any) -> Any:  # The description has a function's program, so its name is moot.
         return "function" if callable(value) else np.asarray(value).tolist()
 
-    facts = description, [a.shape for a in arrays], jax.__version__, jax.config.jax_enable_x64
+    facts = (
+        description,
+        [a.shape for a in arrays],
+        jax.__version__,
+        jax.config.values["jax_enable_x64"],
+    )
     digest = hashlib.sha256(json.dumps(facts, default=lambda v: repr(plain(v))).encode())
     for source in sorted(_PACKAGE.rglob("*.py")):
         digest.update(source.read_bytes())

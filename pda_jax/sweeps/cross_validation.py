@@ -45,7 +45,7 @@ def cross_validate(
         correct += (swept.labels == y[held]).sum(axis=-1)
 
     def departure(point: dict[str, Any]) -> float:
-        pairs = [(value, defaults(method).get(name)) for name, value in point.items()]
+        pairs: list = [(value, defaults(method).get(name)) for name, value in point.items()]
         return sum(
             abs(np.log((a + 1e-9) / (b + 1e-9))) if _are_sizes(a, b) else a != b for a, b in pairs
         )

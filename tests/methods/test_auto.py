@@ -46,7 +46,7 @@ def test_the_verdict_follows_the_errors():
 
     easy, hard = diagnosis(shift=0), diagnosis(noise=6)
     assert (easy.verdict[:11], easy.sure, easy.maybe, easy.confused) == ("Trustworthy", 1, [], [])
-    assert hard.verdict.startswith("Do not rely")
+    assert hard.verdict.startswith("Doubtful")
     assert hard.sure < 0.2
 
 

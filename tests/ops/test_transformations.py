@@ -120,7 +120,6 @@ CALLS = {
         metric.principal_components(metric.square_root(x, True), 4)[2], 1.0
     ),
     "within_class whitener": lambda x: metric.whitener(metric.within_class(x, Y[:12]), 0.5),
-    "tapered": lambda x: graphs.tapered(search.search(x, 5), 3).weight,
     "total_scatter": lambda x: scatter.total_scatter(*both_moments(x)),
     "the other Laplacian": lambda x: graphs.laplacian(graphs.knn_graph(x), "unnormalized").weight,
     "one EM step": one_em_step,

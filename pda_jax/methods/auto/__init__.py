@@ -97,7 +97,8 @@ def _label(
             graph = rounds.connect(places, space.real, shares, neighbors)
         votes = rounds.vote(space, source, learnt, places, reading.hubs * recipe.hubs, recipe)
         given = learnt, places, votes, graph, reading, smoothness, recipe
-        return State(*rounds.relabel(space, scores, *given), graph)
+        scores, shares = rounds.relabel(space, scores, *given)
+        return State(scores, shares, graph)
 
     def run(
         reading: Reading, shares: Array, graph: rounds.Graph, learns_graph: bool = False

@@ -51,8 +51,8 @@ def problems(
     columns, seen = views.look(source + target, n + m, width, dim)
     size, classes = padding.rounded(m, blocks.step(m)), padding.rounded(len(shares), CLASSES)
     hard = resized(onehot, sum(len(block.rows) for block in source), classes)
-    labels = hard, hard / arrays.maximum(hard.sum(axis=0), 1)
-    labels = [*zip(*(arrays.split(y, len(source)) for y in labels), strict=True)]
+    both = hard, hard / arrays.maximum(hard.sum(axis=0), 1)
+    labels = [*zip(*(arrays.split(y, len(source)) for y in both), strict=True)]
 
     def problem(view: views.View) -> Problem:
         parts = [Voters(z, *y) for z, y in zip(view.blocks, labels, strict=False)]

@@ -46,6 +46,6 @@ class Recipe(NamedTuple):
     parsimony: Scalar = 2.3  # The power of the displacement that a labelling implies.
     decisiveness: Scalar = 5.0  # The weight of its mean largest probability.
     completeness: Scalar = 1.0  # The power of the target's size, in the last reading's odds.
-    # A row's probabilities are raised to `certainty * displacement ** -caution`, for its class.
-    certainty: Scalar = 0.67
+    # A row's probabilities are raised to `certainty * classes**0.1 / displacement**caution`.
+    certainty: Scalar = 0.5
     caution: Scalar = 0.3

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from pda_jax.methods.auto.recipe import Reading, Recipe
-from pda_jax.ops import graphs, metric, tiles
+from pda_jax.ops import graphs, metric
 from pda_jax.ops._linalg import padding
 from pda_jax.ops._linalg.padding import Mask
 from pda_jax.ops.kernels import linear
@@ -34,10 +34,6 @@ class Space(NamedTuple):
 
     def estimated_shares(self, scores: Array) -> Array:
         return unit_sum((self.mean(soft_labels(scores)) + 1e-6) * (self.shares > 0))
-
-    def whitener(self, covariance: Array, extra: Array | float, shrinkage: Scalar) -> Array:
-        scaled = safe_divide(covariance, jnp.trace(covariance) / self.dims) + extra
-        return tiles.forward(tiles.cholesky([[scaled]], shrinkage), jnp.eye(len(scaled)))
 
 
 class Voters(NamedTuple):
@@ -89,7 +85,10 @@ def _on_simplex(gram: Array, pull: Array, start: Array) -> Array:
 @pure()
 def nearest_shares(space: Space, recipe: Recipe) -> Float[Array, " c"]:
     """Returns the class shares that explain the target's mean with the least shift."""
-    whitener, origin = space.whitener(space.within, 0.0, recipe.shrinkage), space.means[0]
+    whitener, origin = (
+        metric.whitener(space.within, recipe.shrinkage, dims=space.dims),
+        space.means[0],
+    )
     means, mean = (space.means - origin) @ whitener, (space.mean(space.target) - origin) @ whitener
     return _on_simplex(linear(means, means), means @ mean, space.shares)
 
@@ -100,7 +99,7 @@ def _gaps(space: Space, scores: Array, shares: Array) -> tuple[Array, Array, Arr
     soft, mean = soft_labels(scores), space.mean(space.target)
     centred = (space.target - mean) * space.real[:, None]
     offsets = unit_sum(soft.T) @ centred
-    within = tiles.gram(centred - soft @ offsets) / space.real.sum() * scores.any()
+    within = metric.within_class(centred, soft) * len(soft) / space.real.sum() * scores.any()
     own = (offsets - space.means + shares @ space.means) * jnp.sqrt(shares)[:, None]
     return within, mean - shares @ space.means, own * scores.any()
 
@@ -122,7 +121,7 @@ def _place(
     doubt = recipe.shift_doubt / space.dims * jnp.outer(shift, shift)
     doubt += recipe.column_doubt * by_column
     doubt = safe_divide(doubt, jnp.trace(space.within) / space.dims) / (1 + (5 / rows) ** 3)
-    whitener = space.whitener(covariance, doubt, recipe.shrinkage)
+    whitener = metric.whitener(covariance, recipe.shrinkage, doubt, space.dims)
 
     origin = unit_sum(space.shares > 0) @ space.means
     centres = [

@@ -6,7 +6,7 @@ from jaxtyping import Array, Float
 
 from pda_jax.methods.auto.recipe import Recipe
 from pda_jax.methods.auto.rounds import Space, diffuse
-from pda_jax.ops import tiles
+from pda_jax.ops import metric, tiles
 from pda_jax.ops.kernels import linear
 from pda_jax.ops.preprocessing import unit_sum
 from pda_jax.ops.pure import pure
@@ -23,7 +23,7 @@ def displacements(
     That is the squared distance between its centres in the two domains, in the directions that
     tell the source's classes apart, and relative to the spread within a class.
     """
-    whitener = space.whitener(space.within, 0.0, recipe.shrinkage)
+    whitener = metric.whitener(space.within, recipe.shrinkage, dims=space.dims)
     means = (space.means - space.shares @ space.means) @ whitener * (space.shares > 0)[:, None]
     gram = linear(means, means)
     axes = tiles.forward(
@@ -66,5 +66,6 @@ def calibrate(
 ) -> tuple[Float[Array, "m c"], Float[Array, " c"]]:
     """Flattens the scores of a class's rows the further it has moved. Also returns the shares."""
     power = recipe.certainty * jnp.exp(-recipe.caution * jnp.log(moved).mean(axis=(0, 1)))
+    power *= jnp.sum(space.shares > 0) ** 0.1
     logits = power[scores.argmax(axis=1), None] * jnp.log(scores + 1e-6)
     return jax.nn.softmax(logits, where=space.shares > 0), space.estimated_shares(scores)

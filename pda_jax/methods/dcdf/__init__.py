@@ -105,11 +105,12 @@ def fit(
     zs, zt = _project(problem.source, problem.target, state.projection)
     zs, zt, soft = resized(zs, n, dim), resized(zt, m, dim), resized(state.soft, m, classes)
     mass = onehot * arrays.asarray(state.weights)[:classes]
+    anchors, mass = _anchors(problem, zs, mass, zt, soft)
     first = _summary(start.soft, threshold)
     labels, weights = (arrays.vstack(pair) for pair in zip(first, history, strict=True))
     return finish(
         soft,
-        WalkModel(embedding, *_anchors(problem, zs, mass, zt, soft), sigma),
+        WalkModel(embedding, anchors, mass, sigma),
         arrays.asarray(state.settled) & (arrays.asarray(state.pairs.residual) <= eigen.TOLERANCE),
         projection=embedding.projection,
         source_embedding=zs,
@@ -172,7 +173,7 @@ def step(
     return State(soft, weights, source.gram, pairs, projection, *status)
 
 
-@pure(light=True)
+@pure()
 def _drop_absent_classes(
     problem: Problem, state: State, threshold: Scalar
 ) -> tuple[Array, Array, scatter.Moments, scatter.Moments]:

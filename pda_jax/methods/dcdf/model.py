@@ -44,10 +44,7 @@ class WalkModel(Model):
     def padded(self) -> tuple[Self, int]:
         e = self.embed
         if e.basis is not None:
-            e = Embedding(e.scaler, *map(pad_rows, (e.mean, e.projection, e.basis)), e.kernel)
-        grown = {
-            "embed": e,
-            "anchors": pad_rows(self.anchors),
-            "mass": pad_rows(self.mass, CLASSES),
-        }
-        return dataclasses.replace(self, **grown), self.mass.shape[1]
+            mean, projection, basis = map(pad_rows, (e.mean, e.projection, e.basis))
+            e = Embedding(e.scaler, mean, projection, basis, e.kernel)
+        anchors, mass = pad_rows(self.anchors), pad_rows(self.mass, CLASSES)
+        return dataclasses.replace(self, embed=e, anchors=anchors, mass=mass), self.mass.shape[1]

@@ -192,7 +192,9 @@ def _joint_kernel(
     cosines = jnp.where(both, tiles.symmetric(kernels.cosine, x.rows), -jnp.inf)
     found = graphs.nearest(cosines, neighbors + 1)
     gram = tiles.symmetric(kernels.with_width(kernel, width), x.rows) * both
-    return gram, graphs.Edges(*found, is_target[:, None], is_target[found.index])
+    return gram, graphs.Edges(
+        found.similarity, found.index, is_target[:, None], is_target[found.index]
+    )
 
 
 class Whole:
@@ -235,8 +237,8 @@ class LowRank:
         self.landmarks = self.rows[lowrank.spread_rows(self.rows, landmarks)[0]]
 
     def edges(self, neighbors: int) -> graphs.Edges:
-        found = search(self.rows, neighbors + 1, len(self.xs), self.mesh)
-        return graphs.Edges(*found, jnp.ones((len(self.xt), 1), bool), found.index >= 0)
+        similarity, index = search(self.rows, neighbors + 1, len(self.xs), self.mesh)
+        return graphs.Edges(similarity, index, jnp.ones((len(self.xt), 1), bool), index >= 0)
 
     def _eliminate(self, ridge: Scalar, weight: Scalar) -> lowrank.LowRank:
         arrays = self.xs, self.problem.onehot / weight, self.xt, self.landmarks
