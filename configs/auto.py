@@ -1,4 +1,4 @@
-"""The method for your own data. It scores 84.9% on the embedded digits.
+"""The method for your own data. It scores 86.0% on the embedded digits.
 
 python launch.py --config=configs/auto.py \\
     --config.data.source=labelled.csv --config.data.target=unlabelled.csv

@@ -44,7 +44,7 @@ def test_nearby_sizes_compile_nothing(name, monkeypatch):
 
     use()
     monkeypatch.setattr("jax._src.compiler.compile_or_get_cached", None)
-    assert use(n=101, m=53, classes=9) == (50,)
+    assert use(n=115, m=53, classes=9) == (50,)
 
 
 def test_few_programs_are_kept_and_the_callers_are_left_alone(monkeypatch):

@@ -12,7 +12,7 @@ from jaxtyping import Array, Float
 from pda_jax.ops._linalg import padding
 from pda_jax.ops.pure import runner
 
-BLOCK = 512
+BLOCK, TIGHT = 512, 16
 
 
 class Block(NamedTuple):
@@ -28,17 +28,21 @@ def spans(size: int, most: int) -> list[slice]:
     return [slice(size * i // count, size * (i + 1) // count) for i in range(count)]
 
 
-def cut(x: Float[Array, "n d"], most: int = 1, even: bool = False) -> list[Block]:
+def cut(x: Float[Array, "n d"], most: int = 1, fit: str = "loose") -> list[Block]:
     """Returns `x` in blocks of one shape or, under a jit, where each costs code, up to `most`.
 
-    `even` blocks are all whole, however few the rows, and have columns of zeros added too.
+    A `"loose"` fit shares its shapes with most other inputs, and a `"whole"` one, which adds
+    columns of zeros too, with nearly all. A `"tight"` one wastes little, for work that repeats.
     """
     if not runner.get().staged:
         return [Block(x[s], jnp.ones(s.stop - s.start, bool)) for s in spans(len(x), most)]
-    x, width = padding.namespace().asarray(x), x.shape[1]
-    parts = [x[start : start + BLOCK] for start in range(0, len(x), BLOCK)]
-    sizes = [padding.rounded(len(part), BLOCK if even else step(len(x))) for part in parts]
-    width = padding.rounded(width, step(width)) if even else width
+    x, (rows, width) = padding.namespace().asarray(x), x.shape
+    size = BLOCK if fit == "whole" else step(rows)
+    if fit == "tight":
+        size = -(-rows // (len(spans(rows, most)) * TIGHT)) * TIGHT
+    width = padding.rounded(width, step(width)) if fit == "whole" else width
+    parts = [x[start : start + size] for start in range(0, rows, size)]
+    sizes = [size if runner.get().pads else len(part) for part in parts]
     return [
         padding.place(Block(padding.resized(part, size, width), padding.real(len(part), size)))
         for part, size in zip(parts, sizes, strict=True)

@@ -107,13 +107,19 @@ class Scaled(NamedTuple):
 
 
 @shared
-def scale(x: Float[Array, "n d"], kind: str, source: Scaler | None = None, most: int = 1) -> Scaled:
+def scale(
+    x: Float[Array, "n d"],
+    kind: str,
+    source: Scaler | None = None,
+    most: int = 1,
+    fit: str = "loose",
+) -> Scaled:
     """Preprocesses one domain, in the blocks of `blocks.cut`.
 
     A target of under ten rows, or of one row repeated, takes the `source`'s statistics.
     """
     require_known(kind, KINDS, "preprocessing")
-    parts, arrays = blocks.cut(x, most), padding.namespace()
+    parts, arrays = blocks.cut(x, most, fit), padding.namespace()
     total = arrays.zeros((2, x.shape[1]), "float32")
     scaler = source or Scaler(total[0], total[0] + 1, kind)
     if kind == "standardize" and (source is None or len(x) >= FEWEST_ROWS):

@@ -68,7 +68,7 @@ def build(
     ]
 
     def place(embed: ViewEmbedding, x: Array) -> Array:
-        parts = [_call(embed, block.rows) for block in blocks.cut(x, even=True)]
+        parts = [_call(embed, block.rows) for block in blocks.cut(x, fit="whole")]
         places = arrays.asarray(blocks.join(parts, len(x)))
         return arrays.hstack([places[:, :dims], places[:, -1:]])
 

@@ -47,7 +47,7 @@ def problems(
 ) -> tuple[views.Columns, list[Problem]]:
     arrays, (n, width), m = padding.namespace(), x_source.shape, len(x_target)
     # Both domains are cut alike, so that the many widths of data share a few programs.
-    source, target = (blocks.cut(x, even=True) for x in (x_source, x_target))
+    source, target = (blocks.cut(x, fit="whole") for x in (x_source, x_target))
     columns, seen = views.look(source + target, n + m, width, dim)
     size, classes = padding.rounded(m, blocks.step(m)), padding.rounded(len(shares), CLASSES)
     hard = resized(onehot, sum(len(block.rows) for block in source), classes)

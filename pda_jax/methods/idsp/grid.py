@@ -26,7 +26,6 @@ AXES = ("ridge", "smoothness", "neighbors")
 # above, and this one moves `(I + c K L)` by at most about this much.
 JITTER = 2e-3
 ROUNDING = 1e-5  # A bound on the reduced kernel's error, relative to the kernel.
-STEP = 32  # A point's cost is cubic in the target's rows, so they are rounded finely.
 
 
 class Shared(NamedTuple):
@@ -119,7 +118,7 @@ def plan(arrays: tuple[Any, ...], grid: dict[str, Any], arguments: dict[str, Any
     nodes, weights = interpolation(ridges)
 
     parts = (arguments[name] for name in ("preprocess", "kernel", "width"))
-    solver = solvers.Reduced(solvers.Problem(*arrays, *parts), kind, STEP)
+    solver = solvers.Reduced(solvers.Problem(*arrays, *parts), kind, "tight")
     edges = solver.edges(int(values["neighbors"].max()))
     laplacians = _laplacians(edges, values["neighbors"], kind)
     kernel = solver.source_kernel, solver.cross_kernel, solver.target_kernel

@@ -78,7 +78,7 @@ def _source_kernel(source: Scaled, kernel: Kernel, width: Scalar) -> tiles.Tiles
 def factor_source(
     x_source: Array, onehot: Array, ridge: Scalar, preprocess: str, kernel: Kernel, width: Scalar
 ) -> tiles.Factor:
-    source = scale(x_source, preprocess, None, TILES)
+    source = scale(x_source, preprocess, None, TILES, "loose")
     return _factor(_source_kernel(source, kernel, width), ridge)
 
 
@@ -140,11 +140,12 @@ def _target_coefficients(penalty: graphs.Graph, scores: Array, strength: Scalar)
 class Reduced:
     """Eliminates the source by one Cholesky factorisation, and leaves an m-by-m system."""
 
-    def __init__(self, problem: Problem, laplacian: graphs.Laplacian, step: int = 0) -> None:
+    def __init__(self, problem: Problem, laplacian: graphs.Laplacian, fit: str = "loose") -> None:
         self.problem, self.laplacian, rows = problem, laplacian, len(problem.x_target)
-        self.source = scale(problem.x_source, problem.preprocess, None, TILES)
+        self.source = scale(problem.x_source, problem.preprocess, None, TILES, fit)
         target = scale(problem.x_target, problem.preprocess, self.source.scaler)
-        self.target, self.scaler = _as_block(target, rows, step or blocks.step(rows)), target.scaler
+        step = blocks.TIGHT if fit == "tight" else blocks.step(rows)
+        self.target, self.scaler = _as_block(target, rows, step), target.scaler
         self.onehot = padding.pad(problem.onehot, 1, CLASSES)
         self.source_kernel = _source_kernel(self.source, problem.kernel, problem.width)
 
@@ -186,7 +187,7 @@ class Reduced:
 @shared
 @pure("neighbors", "kernel")
 def _joint_kernel(
-    x: Block, is_target: padding.Mask, neighbors: int, kernel: Kernel, width: Scalar
+    x: Block, is_target: Array, neighbors: int, kernel: Kernel, width: Scalar
 ) -> tuple[Array, graphs.Edges]:
     both = x.real[:, None] & x.real
     cosines = jnp.where(both, tiles.symmetric(kernels.cosine, x.rows), -jnp.inf)
