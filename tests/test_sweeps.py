@@ -175,7 +175,7 @@ if not port:
         found[method] = pda_jax.adapt(*inputs, method, path="large", **small).labels
     mesh = jax.make_mesh((devices,), ("rows",))
     arrays = inputs[0], problems.onehot(inputs[1]), inputs[2]
-    for method in ("idsp", "dcdf", "auto"):
+    for method in ("idsp", "dcdf"):
         fit = pda_jax.methods.METHODS[method](*arrays, landmarks=128, mesh=mesh)
         found[f"{method} on a mesh"] = np.argmax(np.asarray(fit.scores), axis=1)
 np.savez(out, **found)

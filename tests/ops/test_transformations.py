@@ -66,7 +66,8 @@ CALLS = {
         preprocessing.lengths(preprocessing.unit_sum(x)) * preprocessing.unit(x)
     ),
     "standardize fit_scaler scale_domains": lambda x: (
-        preprocessing.standardize(x) + preprocessing.scale_domains(XS, x)[1]
+        preprocessing.fit_scaler(XS)(preprocessing.standardize(x))
+        + preprocessing.scale_domains(XS, x)[1]
     ),
     "linear cosine rbf": lambda x: (
         kernels.linear(x, XS) + kernels.cosine(x, XS) + kernels.rbf(x, XS)
