@@ -6,6 +6,7 @@ from problems import blobs
 from sklearn.datasets import load_wine
 
 import pda_jax
+from pda_jax.data import load_digits
 from pda_jax.methods import METHODS
 
 X, Y = load_wine(return_X_y=True)
@@ -103,3 +104,13 @@ def test_confidence_falls_when_idsp_collapses():
     accuracy = np.mean(result.labels == yt)
     assert accuracy < 0.5
     assert result.expected_accuracy < accuracy + 0.15
+
+
+def test_ordinary_rows_of_sparse_images_are_not_wild(caplog):
+    source, target = load_digits()
+    for rows in 30, 100, 300, 2500:
+        pda_jax.adapt(
+            source.features[:rows], source.labels[:rows], source.features, "nearest_neighbor"
+        )
+    pda_jax.adapt(source.features, source.labels, target.features, "nearest_neighbor")
+    assert not caplog.text

@@ -13,7 +13,7 @@ from pda_jax import methods
 from pda_jax.api import assessment
 from pda_jax.api import task as tasks
 from pda_jax.api.result import Result, finite
-from pda_jax.data.arrays import as_features, as_labels, column_names, listing
+from pda_jax.data.arrays import as_features, as_labels, column_names
 from pda_jax.host import machine, stages
 from pda_jax.methods import Fit, Method, no_adaptation, own, source_free
 
@@ -30,7 +30,7 @@ class Prepared:
         self.settings = self.method.resolve(settings)
         tasks.check_path(self.method, path)
         self._source = tasks.encode_source(x_source, y_source)
-        self._source.require_suits(self.method, self.settings)
+        self._source.screen(self.method, self.settings)
         self._arguments = own.freshened(self.settings)
         self._pads = not own.any_own(self.method, self.settings.values())
         self._shared: stages.Memo = {}
@@ -86,11 +86,7 @@ class Prepared:
             usual=task.usual,
         )
         if task.is_wild.any():
-            rows = listing(np.flatnonzero(task.is_wild).tolist())
-            _log.warning(
-                f"The target's rows {rows} (counting from 0) lie far outside the rest,"
-                " so their labels are guesses."
-            )
+            tasks.report_wild(task.is_wild, "target", "their labels are guesses")
             scores, confidence = result.scores.copy(), result.confidence.copy()
             scores[task.is_wild], confidence[task.is_wild] = result._assess(task.wild_rows)
             result = dataclasses.replace(result, scores=scores, confidence=confidence)

@@ -35,12 +35,16 @@ class Usual:
         return self.distances(x) > self.limit
 
     @classmethod
-    def of_source(cls, x: np.ndarray, labels: np.ndarray) -> tuple[Self, np.ndarray]:
-        """Also returns the rows, with each wild one replaced by an ordinary one of its class."""
+    def of_source(cls, x: np.ndarray, labels: np.ndarray) -> tuple[Self, np.ndarray, np.ndarray]:
+        """Also returns the rows, with a classmate in each wild one's place, and marks those."""
         ordered = np.sort(spaced(x).T.copy())
         margin = (ordered.shape[1] > 9) + ordered.shape[1] // 50
         low, high = ordered[:, margin], ordered[:, -1 - margin]
-        gain = np.divide(1, high - low, out=np.zeros_like(low), where=high - low > 1e-37)
+        quarter, span = ordered.shape[1] // 4, high - low
+        # A column that is nearly always zero may show only its small values here.
+        is_sparse = 10 * (ordered[:, -1 - quarter] - ordered[:, quarter]) < span
+        span = np.where(is_sparse, np.maximum(span, span.mean()), span)
+        gain = np.divide(1, span, out=np.zeros_like(span), where=span > 1e-37)
         distances = cls(centre := low / 2 + high / 2, gain, np.inf).distances(x)
         wild = distances > WILD * _upper(distances)
         for label in np.unique(labels[wild]):
@@ -50,10 +54,10 @@ class Usual:
             else:
                 x = _replaced(x, wild & members, ~wild & members, distances)
         furthest = max(WILD * _upper(distances), 2 * distances[~wild].max())
-        return cls(centre, gain, float(furthest) if len(x) > 9 else np.inf), x
+        return cls(centre, gain, float(furthest) if len(x) > 9 else np.inf), x, wild
 
     def of_target(self, x: np.ndarray) -> tuple[Self, np.ndarray, np.ndarray]:
-        """The same for a target, which as a whole may lie anywhere. Also marks its wild rows."""
+        """The same for a target, which as a whole may lie anywhere."""
         distances = self.distances(x)
         limit = max(self.limit, WILD * float(np.quantile(distances, 0.75, method="lower")))
         wild = distances > limit

@@ -24,6 +24,7 @@ class Source(NamedTuple):
     columns: tuple[str, ...] | None
     origin: np.ndarray | None  # Taken from every row, if a column is too far from zero for float32.
     usual: Usual
+    is_wild: np.ndarray
 
     def task(self, x_target: Any) -> "Task":
         target = as_features(x_target, "x_target", self.columns, self.origin)
@@ -31,7 +32,9 @@ class Source(NamedTuple):
         usual, tamed, wild = self.usual.of_target(target)
         return Task(self.features, self.onehot, tamed, self.classes, usual, wild, target[wild])
 
-    def require_suits(self, method: Method, settings: dict[str, Any]) -> None:
+    def screen(self, method: Method, settings: dict[str, Any]) -> None:
+        """Refuses a source that this method would spoil, and says which rows are left out."""
+        report_wild(self.is_wild, "source", "they are left out")
         if self.origin is not None and not method.ignores_offsets:
             column = int(np.flatnonzero(self.origin)[0])
             raise ValueError(
@@ -79,14 +82,14 @@ def encode_source(x_source: Any, y_source: Any) -> Source:
     advice = f"y_source has {len(classes)} classes; are they labels?"
     memory.require(16 * len(x) * len(classes), advice)
     onehot = (index[:, None] == np.arange(len(classes))).astype(np.float32)
-    usual, tamed = Usual.of_source(x, index)
-    if tamed is not x:
-        rows = np.flatnonzero((tamed != x).any(axis=1)).tolist()
-        _log.warning(
-            f"Leaving out the source's rows {listing(rows)} (counting from 0),"
-            " which lie far outside the rest."
-        )
-    return Source(tamed, onehot, classes, column_names(x_source), origin, usual)
+    usual, tamed, wild = Usual.of_source(x, index)
+    return Source(tamed, onehot, classes, column_names(x_source), origin, usual, wild)
+
+
+def report_wild(is_wild: np.ndarray, domain: str, outcome: str) -> None:
+    if is_wild.any():
+        rows = listing(np.flatnonzero(is_wild).tolist())
+        _log.warning(f"The {domain}'s rows {rows} (from 0) lie far outside the rest: {outcome}.")
 
 
 def encode(x_source: Any, y_source: Any, x_target: Any) -> Task:

@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jax.experimental.compilation_cache import compilation_cache
 
 from pda_jax.host import files, machine, memory
 from pda_jax.ops.pure import Runner, Stage, using
 
 MOST_PROGRAMS = 600  # Each holds ten or more memory maps, and Linux allows a process 65,530.
-MOST_STORED = 2**28  # Bytes.
+MOST_STORED = 2**25  # Bytes: about 1,500 programs. JAX reads the whole folder to add one.
 _THRESHOLD = "jax_persistent_cache_min_compile_time_secs"
 
 
@@ -138,14 +139,16 @@ def run(stage: Stage, *args: Any, **kwargs: Any) -> Any:
 
 
 def keep_compiled(folder: files.Path | None = None) -> None:
-    """Turns on JAX's persistent cache, so that later processes need not compile. Call it first.
+    """Turns on JAX's persistent cache, so that later processes need not compile.
 
     The default folder is `pda_jax/programs` in the user's cache. Whoever can write to it can run
     code as you, so one that others can write to is refused.
     """
     path = pathlib.Path(folder or files.cache_folder() / "programs").expanduser()
-    path.mkdir(0o700, parents=True, exist_ok=True)
+    for level in (path,) if folder else (path.parent, path):
+        level.mkdir(0o700, parents=True, exist_ok=True)
     if os.name == "posix" and (path.stat().st_uid != os.getuid() or path.stat().st_mode & 0o022):
         raise PermissionError(f"Others can write to {path}, so it is no place for compiled code.")
     jax.config.update("jax_compilation_cache_dir", str(path))
     jax.config.update("jax_compilation_cache_max_size", MOST_STORED)
+    compilation_cache.reset_cache()  # JAX may already have looked for one.

@@ -54,6 +54,11 @@ def step(rows: int) -> int:
     return padding.ROWS if rows <= padding.ROWS else BLOCK
 
 
+def rung(rows: int) -> int:
+    """The same for a target, whose padding costs more, since it is compared with every block."""
+    return next((size for size in (128, 384, 640) if rows <= size), BLOCK)
+
+
 def join(parts: list[Array], rows: int) -> Array:
     """Stacks what was computed for each block, and returns its first `rows`."""
     whole = parts[0] if len(parts) == 1 else padding.namespace().concatenate(parts)

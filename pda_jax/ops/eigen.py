@@ -70,7 +70,7 @@ def generalized_eigh(
     return _solve(a, b, start, jnp.array(len(start) if wanted is None else wanted), tolerance)
 
 
-@pure()
+@pure(light=True)
 def projection(
     loss: Float[Array, "d d"],
     variance: Float[Array, "d d"],

@@ -49,7 +49,7 @@ def problems(
     # Both domains are cut alike, so that the many widths of data share a few programs.
     source, target = (blocks.cut(x, fit="whole") for x in (x_source, x_target))
     columns, seen = views.look(source + target, n + m, width, dim)
-    size, classes = padding.rounded(m, blocks.step(m)), padding.rounded(len(shares), CLASSES)
+    size, classes = padding.rounded(m, blocks.rung(m)), padding.rounded(len(shares), CLASSES)
     hard = resized(onehot, sum(len(block.rows) for block in source), classes)
     both = hard, hard / arrays.maximum(hard.sum(axis=0), 1)
     labels = [*zip(*(arrays.split(y, len(source)) for y in both), strict=True)]

@@ -155,8 +155,10 @@ def connect(places: Array, real: Mask, shares: Array, most: int) -> Graph:
     nearest = graphs.nearest(cosines, most + 1).similarity
     count = jnp.clip(2 * jnp.sqrt(rows * shares @ shares), 2, nearest.shape[1] - 1).astype(int)
     last = nearest[:, count, None] - 1e-6
-    weights = jnp.maximum(cosines - last, 0) / (nearest[:, :1] - last) * others
-    return Graph(unit_sum(weights + weights.T), 1 - nearest[:, :2].mean(axis=1, keepdims=True))
+    slope = real[:, None] / (nearest[:, :1] - last)
+    # The cosines are symmetric, so the reverse edges need no transposed copy.
+    weights = jnp.maximum(cosines - last, 0) * slope + jnp.maximum(cosines - last.T, 0) * slope.T
+    return Graph(unit_sum(weights * others), 1 - nearest[:, :2].mean(axis=1, keepdims=True))
 
 
 @pure()
@@ -170,8 +172,12 @@ def _add_votes(
     sharp: Scalar,
 ) -> Votes:
     cosines = jnp.where(voters.onehot.any(axis=1), linear(places, space.source(voters.rows)), -2)
-    crowd = unit_sum(real.astype(places.dtype)) @ jnp.exp(HUB_SHARPNESS * (cosines - 1))
-    fair = cosines - hubs * (1 + jnp.log(crowd + 1e-18) / HUB_SHARPNESS)
+
+    def crowding() -> Array:
+        mean = unit_sum(real.astype(places.dtype)) @ jnp.exp(HUB_SHARPNESS * (cosines - 1))
+        return hubs * (1 + jnp.log(mean + 1e-18) / HUB_SHARPNESS)
+
+    fair = cosines - jax.lax.cond(hubs > 0, crowding, lambda: jnp.zeros_like(cosines[0]))
     peak = jnp.maximum(votes.peak, fair.max(axis=1, keepdims=True))
     total = jnp.exp(jnp.maximum(sharp * (fair - peak), -60)) @ voters.weights
     total += votes.total * jnp.exp(sharp * (votes.peak - peak))

@@ -173,7 +173,7 @@ def step(
     return State(soft, weights, source.gram, pairs, projection, *status)
 
 
-@pure()
+@pure(light=True)
 def _drop_absent_classes(
     problem: Problem, state: State, threshold: Scalar
 ) -> tuple[Array, Array, scatter.Moments, scatter.Moments]:

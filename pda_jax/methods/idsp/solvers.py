@@ -132,7 +132,7 @@ def _as_block(target: Scaled, rows: int, step: int) -> Block:
     return Block(padding.place(target.rows(size)), padding.real(rows, size))
 
 
-@pure(light=True)
+@pure()
 def _target_coefficients(penalty: graphs.Graph, scores: Array, strength: Scalar) -> Array:
     return -strength * graphs.multiply(penalty, scores)
 
@@ -144,7 +144,7 @@ class Reduced:
         self.problem, self.laplacian, rows = problem, laplacian, len(problem.x_target)
         self.source = scale(problem.x_source, problem.preprocess, None, TILES, fit)
         target = scale(problem.x_target, problem.preprocess, self.source.scaler)
-        step = blocks.TIGHT if fit == "tight" else blocks.step(rows)
+        step = blocks.TIGHT if fit == "tight" else blocks.rung(rows)
         self.target, self.scaler = _as_block(target, rows, step), target.scaler
         self.onehot = padding.pad(problem.onehot, 1, CLASSES)
         self.source_kernel = _source_kernel(self.source, problem.kernel, problem.width)

@@ -20,10 +20,10 @@ def namespace() -> Any:
 
 
 def rounded(size: int, step: int = ROWS) -> int:
-    """Rounds up to a multiple of `step`, and to one of sixteen sizes between two powers of two."""
+    """Rounds up to a multiple of `step`, and to one of eight sizes between two powers of two."""
     if not runner.get().pads or size > MOST:
         return size
-    step = max(step, 2 ** (size.bit_length() - 5))
+    step = max(step, 2 ** (size.bit_length() - 4))
     return -(-size // step) * step
 
 
