@@ -118,4 +118,4 @@ def require_room(task: Task, method: Method, settings: dict[str, Any]) -> None:
     size = task.rows + task.x_source.shape[1]
     if not settings.get("landmarks") and not memory.fits(24 * task.rows * size):
         lowered = programs.lower(lambda *arrays: method(*arrays, **settings), *task.arrays)
-        memory.require(programs.build(lowered, light=True).needs)
+        memory.require(programs.build(lowered).needs)

@@ -25,6 +25,7 @@ _THRESHOLD = "jax_persistent_cache_min_compile_time_secs"
 class Program(NamedTuple):
     call: Callable[..., Any]
     needs: int  # Bytes, beside its arguments.
+    weight: int  # How many small programs' memory maps it holds.
 
 
 class _Inline(Runner):
@@ -45,11 +46,12 @@ _unknown_options: set[str] = set()
 
 
 def _remember(key: Hashable, make: Callable[[], Program]) -> Program:
-    program = _kept.get(key) or make()
+    found = _kept.get(key)
+    program = found or make()
     with _keeping:
         _kept[key] = program
         _kept.move_to_end(key)
-        if len(_kept) > MOST_PROGRAMS:
+        while not found and sum(kept.weight for kept in _kept.values()) > MOST_PROGRAMS:
             _kept.popitem(last=False)
     return program
 
@@ -65,13 +67,15 @@ def digest(lowered: jax.stages.Lowered) -> str:
     return uuid.uuid4().hex if "callback" in text else hashlib.sha256(text.encode()).hexdigest()
 
 
-def _options(light: bool) -> dict[str, Any]:
+def _options(effort: int) -> dict[str, Any]:
     if not machine.on_cpu():
         # Most of a GPU's compile time goes to Triton matmuls, which are no use in float32.
         return {"xla_gpu_enable_triton_gemm": False} if jax.default_backend() == "gpu" else {}
+    if effort > 1:
+        return {}
     return {
         "xla_cpu_use_fusion_emitters": False,
-        "xla_backend_optimization_level": 0 if light else 1,
+        "xla_backend_optimization_level": effort,
         "xla_cpu_parallel_codegen_split_count": 2,
         "xla_llvm_disable_expensive_passes": True,
     }
@@ -89,8 +93,9 @@ def _storing_small_programs() -> Iterator[None]:
             jax.config.update(_THRESHOLD, usual)
 
 
-def build(lowered: jax.stages.Lowered, light: bool = False) -> Program:
-    options = {k: v for k, v in _options(light).items() if k not in _unknown_options}
+def build(lowered: jax.stages.Lowered, effort: int = 0) -> Program:
+    """Compiles with no optimisation, with a little or, at an `effort` of 2, as XLA usually does."""
+    options = {k: v for k, v in _options(effort).items() if k not in _unknown_options}
     try:
         with _storing_small_programs():
             compiled = lowered.compile(options)
@@ -98,10 +103,11 @@ def build(lowered: jax.stages.Lowered, light: bool = False) -> Program:
         if not (unknown := {name for name in options if name in str(error)}):
             raise
         _unknown_options.update(unknown)
-        return build(lowered, light)
+        return build(lowered, effort)
     plan: Any = compiled.memory_analysis()
     copies = jax.local_device_count() if machine.on_cpu() else 1
-    return Program(compiled, copies * (plan.temp_size_in_bytes + plan.output_size_in_bytes))
+    needs = copies * (plan.temp_size_in_bytes + plan.output_size_in_bytes)
+    return Program(compiled, needs, 30 if effort > 1 else 1)
 
 
 def _form(leaf: Any) -> Any:
@@ -121,14 +127,15 @@ def run(stage: Stage, *args: Any, **kwargs: Any) -> Any:
     def make() -> Program:
         function.__name__ = stage.function.__name__
         lowered = lower(function, *leaves)
-        light = stage.light or sum(map(np.size, leaves)) < 2**15
+        size = sum(map(np.size, leaves))
+        effort = 0 if stage.light else (size >= 2**15) + (size >= 2**25)
         # A user's function is traced afresh at each call, and seldom has changed.
         if any(hasattr(value, "own") for value in static.values()):
             return _remember(
                 (digest(lowered), lowered.out_tree, lowered.in_tree, context),
-                lambda: build(lowered, light),
+                lambda: build(lowered, effort),
             )
-        return build(lowered, light)
+        return build(lowered, effort)
 
     program = _remember((stage, *static.items(), tree, *map(_form, leaves), context), make)
     if program.needs < memory.SLIGHT:
