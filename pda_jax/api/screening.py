@@ -4,13 +4,10 @@ from typing import Self
 
 import numpy as np
 
+from pda_jax.data.arrays import spaced
 from pda_jax.methods.models import part
 
 WILD = 8.0  # Times as far out as the furthest ordinary rows.
-
-
-def spaced(x: np.ndarray, most: int = 256) -> np.ndarray:
-    return x[:: -(-len(x) // most)]
 
 
 def _upper(values: np.ndarray) -> np.ndarray:
@@ -37,7 +34,7 @@ class Usual:
     @classmethod
     def of_source(cls, x: np.ndarray, labels: np.ndarray) -> tuple[Self, np.ndarray, np.ndarray]:
         """Also returns the rows, with a classmate in each wild one's place, and marks those."""
-        ordered = np.sort(spaced(x).T.copy())
+        ordered = np.sort(spaced(x, 256).T.copy())
         margin = (ordered.shape[1] > 9) + ordered.shape[1] // 50
         low, high = ordered[:, margin], ordered[:, -1 - margin]
         quarter, span = ordered.shape[1] // 4, high - low
@@ -76,9 +73,9 @@ def _replaced(
 
 def require_directions(x: np.ndarray, labels: np.ndarray) -> None:
     """Refuses a source of very few columns whose classes differ mostly in the rows' lengths."""
-    x, labels = spaced(x, 1000).astype(float), spaced(labels, 1000)
     if x.shape[1] > 3 or len(x) < 10:
         return
+    x, labels = spaced(x, 1000).astype(float), spaced(labels, 1000)
 
     def accuracy(z: np.ndarray) -> float:
         distances = np.square(z[:, None] - z).sum(axis=2) + np.diag(np.full(len(z), np.inf))

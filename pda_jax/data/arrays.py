@@ -61,11 +61,16 @@ def as_features(
     return np.asarray(raw, float) if precise and offsets(raw).any() else features
 
 
+def spaced(x: np.ndarray, most: int) -> np.ndarray:
+    """Returns at most `most` evenly spaced rows."""
+    return x[:: -(-len(x) // most)]
+
+
 def offsets(x: np.ndarray) -> np.ndarray:
     """Returns a typical value of each column whose variation float32 would blur, and else zero."""
     if x.dtype.itemsize < 4 or x.dtype == np.float32:
         return np.zeros(x.shape[1])
-    some = np.sort(x[:: -(-len(x) // 64)].astype(float), axis=0)
+    some = np.sort(spaced(x, 64).astype(float), axis=0)
     low, middle, high = some[[len(some) // 8, len(some) // 2, -1 - len(some) // 8]]
     span = np.where(high > low, high - low, some[-1] - some[0])
     # A column that differs only by float64's rounding is constant.
