@@ -37,20 +37,20 @@ def accuracies(inputs: tuple, truth: np.ndarray) -> dict[str, float]:
     task = encode(*inputs)
     grid = {name: values for name, values in config.load("idsp_sweep").grid.items() if values}
     with staged(pads=False):
-        plan = idsp.grid.plan(task.arrays, grid, idsp.fit.arguments({}))
+        plan = idsp.grid.plan(task, grid, idsp.fit.arguments({}))
         points = [{name: values[i] for name, values in plan.points.items()} for i in range(100)]
         scores = [plan.solve(plan.shared, point) for point in points]
         neighbors = selection.target_neighbors(task.x_target)
     parts = [*map(from_scores, scores)]
     criteria = jax.tree.map(lambda *x: np.concatenate(x), *parts)
-    labels, classes = criteria.pop("labels"), len(task.classes)
+    labels, classes = criteria.pop("labels"), task.onehot.shape[1]
 
     votes = np.stack([(labels == c).mean(axis=0) for c in range(classes)], axis=1)
     criteria["consensus"] = votes[np.arange(len(truth)), labels].mean(axis=1)
     criteria["ours"] = selection.criterion(labels, neighbors)
     entropy = [entr(np.bincount(x, minlength=classes) / len(x)).sum() for x in labels]
     criteria["modularity"] = criteria["ours"] - np.array(entropy) / 10
-    accuracy = criteria["best point"] = (task.classes[labels] == truth).mean(axis=1)
+    accuracy = criteria["best point"] = (np.unique(inputs[1])[labels] == truth).mean(axis=1)
     return {name: accuracy[values.argmax()] for name, values in criteria.items()}
 
 

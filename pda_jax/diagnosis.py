@@ -60,9 +60,7 @@ def diagnose(result: Result, x_source: Any, y_source: Any, x_target: Any) -> Dia
     return Diagnosis(
         _verdict(result.expected_accuracy),
         float(np.mean(result.confidence >= assessment.SURE)),
-        assessment.Signs.of(
-            assessment.centres(*task.arrays[:2]), task.x_target, predicted
-        ).agreement,
+        assessment.Signs.of(assessment.centres(*task[:2]), task.x_target, predicted).agreement,
         [names[i] for i in np.argsort(-likely, kind="stable") if likely[i] > 0.1],
         [(names[i], names[j]) for i, j in pairs],
         np.argsort(result.confidence, kind="stable"),

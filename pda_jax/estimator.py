@@ -16,11 +16,11 @@ class PartialDomainClassifier(ClassifierMixin, BaseEstimator):
     """Fits on both domains' rows, stacked, and predicts target rows.
 
     Target rows are those whose `sample_domain` is negative or, without it, whose label is -1.
-    Their labels are never read.
+    Their labels are never read. Each negative domain is a group with a shift of its own.
 
     Args:
         method: As for `adapt`.
-        settings: The method's hyperparameters.
+        settings: The method's hyperparameters, and other keywords of `adapt`, such as `unknown`.
         path: As for `adapt`.
 
     Attributes:
@@ -58,9 +58,9 @@ class PartialDomainClassifier(ClassifierMixin, BaseEstimator):
         source, target = (
             _safe_indexing(X, np.flatnonzero(rows)) for rows in (~is_target, is_target)
         )
-        self.result_ = adapt(
-            source, y[~is_target], target, self.method, self.path, **self.settings or {}
-        )
+        groups = None if sample_domain is None else np.ravel(sample_domain)[is_target]
+        settings: dict[str, Any] = {"target_groups": groups} | (self.settings or {})
+        self.result_ = adapt(source, y[~is_target], target, self.method, self.path, **settings)
         self.classes_, self.n_features_in_ = self.result_.classes, self.result_.width
         return self
 

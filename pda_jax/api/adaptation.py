@@ -3,16 +3,19 @@
 import dataclasses
 import functools
 import logging
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Self
 
 import jax
 import numpy as np
 
 from pda_jax import methods
-from pda_jax.api import assessment
+from pda_jax.api import assessment, frames, informed
 from pda_jax.api import task as tasks
-from pda_jax.api.result import Result, finite
+from pda_jax.api.knowledge import Knowledge
+from pda_jax.api.result import Judgement, Later, Result, finite
+from pda_jax.api.screening import Usual
+from pda_jax.api.survey import Landmarks
 from pda_jax.data.arrays import as_features, as_labels, column_names
 from pda_jax.host import machine, stages
 from pda_jax.methods import Fit, Method, no_adaptation, own, source_free
@@ -39,6 +42,10 @@ class Prepared:
     def _centres(self) -> np.ndarray:
         return assessment.centres(self._source.features, self._source.onehot)
 
+    @functools.cached_property
+    def _landmarks(self) -> Landmarks:
+        return Landmarks.of(self._source.features, self._source.onehot)
+
     def _trust(self, task: tasks.Task, fit: Fit) -> float:
         if self.method.calibrated:
             return 1.0
@@ -62,35 +69,70 @@ class Prepared:
             fits.append((second, second.on_path(second_path, second.defaults)))
         return fits
 
-    def adapt(self, x_target: Any) -> Result:
-        """Returns what `pda_jax.adapt` would for this target."""
-        task = self._source.task(x_target)
+    def _label(self, x: np.ndarray, usual: Usual) -> Result:
+        """Returns the method's own answer for screened rows."""
+        task = tasks.Task(*self._source[:2], x)
         path = tasks.choose_path(task, self.method, self.path)
         fits = self._fits(path, "large" if task.is_large else path)
         with (
-            machine.quiet_blas(path == "large" or len(task.x_target) <= 3000),
+            machine.quiet_blas(path == "large" or len(x) <= 3000),
             stages.staged(self._pads, self._shared),
         ):
             first, *second = (_fit(task, *fit) for fit in fits)
             trust = self._trust(task, first)
-        result = _result(
+        return _result(
             first,
             second[0] if second else None,
             self.method,
-            classes=task.classes,
+            classes=self._source.classes,
             settings=dict(self.settings),
             path=path,
-            width=task.x_target.shape[1],
+            width=x.shape[1],
             columns=self._source.columns,
             trust=trust,
-            usual=task.usual,
+            usual=usual,
         )
-        if task.is_wild.any():
-            tasks.report_wild(task.is_wild, "target", "their labels are guesses")
-            scores, confidence = result.scores.copy(), result.confidence.copy()
-            scores[task.is_wild], confidence[task.is_wild] = result._assess(task.wild_rows)
-            result = dataclasses.replace(result, scores=scores, confidence=confidence)
-        return dataclasses.replace(result, origin=self._source.origin)
+
+    def _only(self, classes: np.ndarray) -> Self:
+        """Returns this without the source's rows of other classes than the marked ones."""
+        if classes.all():
+            return self
+        smaller = object.__new__(type(self))
+        vars(smaller).update(vars(self), _source=self._source.only(classes), _shared={})
+        for cached in ("_centres", "_landmarks"):
+            vars(smaller).pop(cached, None)
+        return smaller
+
+    def adapt(
+        self,
+        x_target: Any,
+        *,
+        known: Mapping[int, Any] | None = None,
+        possible_classes: Any = None,
+        unknown: Any = None,
+        target_groups: Any = None,
+    ) -> Result:
+        """Returns what `pda_jax.adapt` would for this target."""
+        x, usual, wild, wild_rows = self._source.target(x_target)
+        given = known, possible_classes, unknown, target_groups
+        told = Knowledge.of(self._source.classes, len(x), *given)
+        source = self._only(told.possible[told.in_source])
+        label = functools.partial(source._label, usual=usual)
+        if told.is_empty:
+            bare = label(x)
+            # The caller may go on to change their array.
+            judged = Later(informed.judge, bare, source._landmarks, x.copy(), wild)
+            result = dataclasses.replace(bare, judged=judged)
+        else:
+            result = informed.fit(label, source._landmarks, x, wild, told)
+        if wild.any():
+            tasks.report_wild(wild, "target", "their labels are guesses")
+            scores = result.scores.copy()
+            scores[wild] = result.on(wild_rows).scores
+            scores[told.rows] = result.scores[told.rows]
+            result = dataclasses.replace(result, scores=scores)
+        index = frames.index_of(x_target)
+        return dataclasses.replace(result, origin=self._source.origin, index=index)
 
     def __repr__(self) -> str:
         return f"<Prepared for {self.method.name}: {len(self._source.features)} source rows>"
@@ -120,6 +162,11 @@ def adapt(
     x_target: Any,
     method: str | Callable[..., Any] = "auto",
     path: str = "auto",
+    *,
+    known: Mapping[int, Any] | None = None,
+    possible_classes: Any = None,
+    unknown: Any = None,
+    target_groups: Any = None,
     **settings: Any,
 ) -> Result:
     """Labels a target whose classes are some of the source's.
@@ -131,6 +178,11 @@ def adapt(
         method: A key of `pda_jax.methods.METHODS`, such as `"auto"`, `"idsp"` or `"dcdf"`, or a
             pure function of `x_source`, `onehot` and `x_target` that returns scores or a `Fit`.
         path: `"exact"`, `"large"` (linear memory), or `"auto"` to choose by size.
+        known: The labels of target rows that were checked, by position. They keep those labels,
+            which may be new to the source, and move the rows around them.
+        possible_classes: The only classes that can occur.
+        unknown: The label for rows of no source class. By default, no row gets one.
+        target_groups: `(m,)` each row's batch, where each batch has a shift of its own.
         **settings: The method's hyperparameters, documented on its `fit`.
 
     Raises:
@@ -142,7 +194,13 @@ def adapt(
     >>> adapt(source, labels, [[1, 7], [2, 9]], method="idsp").labels.tolist()
     ['dog', 'dog']
     """
-    return Prepared(x_source, y_source, method, path, settings).adapt(x_target)
+    return Prepared(x_source, y_source, method, path, settings).adapt(
+        x_target,
+        known=known,
+        possible_classes=possible_classes,
+        unknown=unknown,
+        target_groups=target_groups,
+    )
 
 
 def refine(scores: Any, x_target: Any, classes: Any = None, **settings: Any) -> Result:
@@ -165,7 +223,7 @@ def refine(scores: Any, x_target: Any, classes: Any = None, **settings: Any) -> 
     scores = scores - scores.mean(axis=1, keepdims=True)
     with stages.staged():
         fit = jax.device_get(source_free.fit(scores, x, mesh=machine.local_mesh(), **settings))
-    return _result(
+    bare = _result(
         fit,
         None,
         source_free.fit,
@@ -174,14 +232,26 @@ def refine(scores: Any, x_target: Any, classes: Any = None, **settings: Any) -> 
         path="large",
         width=x.shape[1],
         columns=column_names(x_target),
+        index=frames.index_of(x_target),
     )
+    judged = Later(_judge_without_source, bare, x.copy())
+    return dataclasses.replace(bare, judged=judged)
+
+
+def _judge_without_source(bare: Result, x: np.ndarray) -> Judgement:
+    """The surer half of each class's rows stands in for the source."""
+    predicted, confidence = bare.scores.argmax(axis=1), bare.confidence
+    onehot = np.float32(predicted[:, None] == np.arange(len(bare.classes)))
+    typical = (confidence @ onehot / onehot.sum(axis=0).clip(1))[predicted]
+    sure = confidence >= 0.999 * typical
+    return informed.judge(bare, Landmarks.of(x[sure], onehot[sure]), x, np.zeros(len(x), bool))
 
 
 def _fit(task: tasks.Task, method: Method, settings: dict[str, Any]) -> Fit:
     tasks.require_room(task, method, settings)
     spreads = method.landmarks and settings["landmarks"] and not method.samples
     mesh = {"mesh": machine.local_mesh()} if spreads else {}
-    return jax.device_get(method(*task.arrays, **settings, **mesh))
+    return jax.device_get(method(*task, **settings, **mesh))
 
 
 def _result(
@@ -201,9 +271,10 @@ def _result(
         )
     opinion = finite(second.scores) if second else None
     confidence = assessment.confidence(scores, method.sharpness, opinion)
+    confidence = assessment.discounted(confidence, np.float32(trust), scores.shape[1])
     return Result(
         scores=scores,
-        confidence=assessment.discounted(confidence, np.float32(trust), scores.shape[1]),
+        judged=Later(Judgement, confidence),
         trust=trust,
         model=fit.model,
         second_opinion=second.model if second else None,

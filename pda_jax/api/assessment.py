@@ -7,6 +7,23 @@ import numpy as np
 from pda_jax.methods.no_adaptation import SHARPNESS
 
 SURE = 0.9
+NEW = 0.25  # Above this novelty, a row's best class is seldom right. See docs/knowledge.md.
+
+
+def normalized(weights: np.ndarray) -> np.ndarray:
+    """Returns the positive weights as probabilities."""
+    weights = weights.clip(0, dtype=np.float32)
+    return weights / weights.sum(axis=1, keepdims=True).clip(1e-30)
+
+
+def widened(scores: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """Adds a column, which never wins, for each class that is not `present`."""
+    if present.all():
+        return scores.copy()
+    best = scores.max(axis=1, keepdims=True)
+    wide = np.repeat(np.where(best > 0, 0, best - 1), len(present), axis=1)
+    wide[:, present] = scores
+    return wide
 
 
 def _shares(scores: np.ndarray, sharpness: float) -> np.ndarray:
@@ -34,6 +51,11 @@ def confidence(
 def discounted(confidence: np.ndarray, trust: Any, classes: int) -> np.ndarray:
     """Draws confidence toward that of a guess, as far as `trust` falls short of one."""
     return 1 / classes + np.maximum(trust * (confidence - 1 / classes), 1e-4 * (1 - 1 / classes))
+
+
+def capped(confidence: np.ndarray, stray: np.ndarray, classes: int) -> np.ndarray:
+    """Lowers confidence to the chance that the row is of any class, but not below a guess."""
+    return np.minimum(confidence, np.maximum(1 - stray, np.float32(1.0001 / max(classes, 2))))
 
 
 def probabilities(scores: np.ndarray, sharpness: float, confidence: np.ndarray) -> np.ndarray:
@@ -85,11 +107,11 @@ class Signs(NamedTuple):
 def class_weights(predicted: np.ndarray, confidence: np.ndarray, classes: int) -> np.ndarray:
     """Returns each class's share of the predictions, counting each by its confidence."""
     counts = np.bincount(predicted, confidence, classes)
-    return counts / counts.sum()
+    return counts / max(counts.sum(), 1e-30)
 
 
 def present(predicted: np.ndarray, confidence: np.ndarray, classes: int) -> np.ndarray:
     """Marks the classes with a twentieth of a typical class's share, or with some clear rows."""
     weights = class_weights(predicted, confidence, classes)
     clear = np.bincount(predicted, confidence >= 2 / 3, classes)
-    return (weights > np.sum(weights**2) / 20) | (clear >= len(predicted) / 200)
+    return (weights > np.sum(weights**2) / 20) | (clear >= max(len(predicted) / 200, 1))

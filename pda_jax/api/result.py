@@ -1,15 +1,19 @@
 """What `adapt` returns."""
 
 import dataclasses
+import functools
+import numbers
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
 
-from pda_jax.api import assessment, storage
+from pda_jax.api import assessment, checked, frames, storage
+from pda_jax.api.knowledge import together
 from pda_jax.api.screening import Usual
+from pda_jax.api.survey import Survey
 from pda_jax.api.task import require_width
 from pda_jax.data import as_features
 from pda_jax.host import files, stages
@@ -21,22 +25,40 @@ NOT_FINITE = (
 )
 
 
+class Judgement(NamedTuple):
+    """How far to trust each row's label. Format version 1 has only the first field."""
+
+    confidence: np.ndarray  # If the row is of one of the classes.
+    stray: np.ndarray | None = None  # The chance that it is not.
+    survey: Survey | None = None
+
+
+class Later:
+    """A `Judgement` that is made when first needed, so that labels alone do not wait for it."""
+
+    def __init__(self, function: Callable[..., Judgement], *arguments: Any) -> None:
+        self.held: Any = functools.partial(function, *arguments)
+
+    def __call__(self) -> Judgement:
+        self.held = held() if callable(held := self.held) else held
+        return self.held
+
+
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
 class Result:
     """The target's labels, and the model that found them.
 
     Attributes:
-        classes: The source's classes, sorted, in the user's own values.
+        classes: The source's classes and any others among the known rows, sorted.
         scores: `(m, C)`, with columns in the order of `classes`.
-        confidence: `(m,)`, from 0 to 1: the estimated chance that the label is right.
-        model: A pytree that scores raw target rows when called.
+        model: The method's own rule: a pytree that scores raw target rows when called.
         second_opinion: The unadapted model that tempers `confidence`, if the method needs one.
         details: Arrays particular to the method, such as DCDF's projection and history.
         converged: Whether every iteration stopped before its limit.
         method: The method's name.
         settings: All its hyperparameters.
         path: `"exact"` or `"large"`.
-        sharpness: The power that makes the positive scores proportional to probabilities.
+        sharpness: The power that makes the model's positive scores proportional to probabilities.
         width: The number of features.
         columns: Their names, if the source had any.
         backbone: The network that makes them from images, for the command line.
@@ -44,11 +66,17 @@ class Result:
         trust: The chance that the fit as a whole is sound, by which `confidence` is discounted.
         usual: Where ordinary rows lie. The label of a row far outside is only a guess.
         origin: What is taken from each row before `model` sees it, if float32 needs that.
+        in_source: Marks the `classes` that the source has, unless it has all.
+        possible: Marks those that can occur, likewise. `model` scores the classes with both marks.
+        known_rows: The rows whose labels were given.
+        unknown: The label for rows of none of the `classes`, if they get one.
+        corrected: Whether known rows or groups have changed the scores, to probabilities.
+        index: The target's own, if it was a data frame.
     """
 
     classes: np.ndarray
     scores: np.ndarray
-    confidence: np.ndarray
+    judged: Later
     model: Model
     second_opinion: Model | None
     details: dict[str, Any]
@@ -64,40 +92,102 @@ class Result:
     trust: float | None = None
     usual: Usual | None = None
     origin: np.ndarray | None = None
+    in_source: np.ndarray | bool = True
+    possible: np.ndarray | bool = True
+    known_rows: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros(0, int))
+    unknown: Any = None
+    corrected: bool = False
+    index: Any = None
+
+    @property
+    def rejected(self) -> np.ndarray:
+        """`(m,)`, marks the rows whose label is `unknown`."""
+        stray = None if self.unknown is None else self.judged().stray
+        return np.zeros(len(self.scores), bool) if stray is None else stray > assessment.NEW
 
     @property
     def labels(self) -> np.ndarray:
         """`(m,)`, in the source's own values."""
-        return self.classes[self.scores.argmax(axis=1)]
+        names = together(self.classes, [] if self.unknown is None else [self.unknown])
+        return names[np.where(self.rejected, -1, self.scores.argmax(axis=1))]
+
+    def _mask(self, marks: np.ndarray | bool) -> np.ndarray:
+        return np.broadcast_to(marks, len(self.classes))
+
+    @functools.cached_property
+    def _class_confidence(self) -> np.ndarray:
+        confidence, stray, _ = self.judged()
+        count = self._mask(self.possible).sum()
+        return confidence if stray is None else assessment.capped(confidence, stray, count)
 
     @property
-    def class_weights(self) -> np.ndarray:
-        """`(C,)`, each class's estimated share of the target."""
-        predicted = self.scores.argmax(axis=1)
-        return assessment.class_weights(predicted, self.confidence, len(self.classes))
-
-    @property
-    def present_classes(self) -> np.ndarray:
-        """The source's classes that are judged to be in the target."""
-        predicted = self.scores.argmax(axis=1)
-        return self.classes[assessment.present(predicted, self.confidence, len(self.classes))]
+    def confidence(self) -> np.ndarray:
+        """`(m,)`, from 0 to 1: the estimated chance that the label is right."""
+        if not self.rejected.any():
+            return self._class_confidence
+        return np.where(self.rejected, self.judged().stray, self._class_confidence)  # type: ignore
 
     @property
     def probabilities(self) -> np.ndarray:
         """`(m, C)`. Each row sums to one, and its label has its `confidence`."""
-        return assessment.probabilities(self.scores, self.sharpness, self.confidence)
+        possible, sharpness = self._mask(self.possible), 1 if self.corrected else self.sharpness
+        found = assessment.probabilities(
+            self.scores[:, possible], sharpness, self._class_confidence
+        )
+        return assessment.widened(found, possible)
+
+    @property
+    def novelty(self) -> np.ndarray:
+        """`(m,)`, from 0 to 1: the estimated chance that the row is of no source class."""
+        if (stray := self.judged().stray) is None:
+            raise ValueError("A model of format version 1 has no novelty: fit it again.")
+        return stray + (1 - stray) * self.scores[:, ~self._mask(self.in_source)].sum(axis=1)
 
     @property
     def expected_accuracy(self) -> float:
         """The share of the labels that should be right, judged without the true ones."""
         return float(self.confidence.mean())
 
-    def _rows(self, x: Any) -> np.ndarray:
-        if not hasattr(x, "toarray") and np.ndim(x) == 1:
-            x = x.to_frame().T if hasattr(x, "to_frame") else np.reshape(x, (1, -1))
-        rows = as_features(x, "x_new", self.columns, self.origin)
-        require_width(rows, "x_new", self.width)
-        return rows
+    def _votes(self) -> tuple[np.ndarray, np.ndarray, int]:
+        kept = ~self.rejected
+        return self.scores[kept].argmax(axis=1), self.confidence[kept], len(self.classes)
+
+    @property
+    def class_weights(self) -> np.ndarray:
+        """`(C,)`, each class's estimated share of the rows that are not `unknown`."""
+        return assessment.class_weights(*self._votes())
+
+    @property
+    def present_classes(self) -> np.ndarray:
+        """The classes that are judged, or known, to be in the target."""
+        present, known = assessment.present(*self._votes()), self.known_rows
+        present[self.scores[known[~self.rejected[known]]].argmax(axis=1)] = True
+        return self.classes[present]
+
+    def to_check(self, count: int = 10) -> np.ndarray:
+        """Returns the positions of the rows whose labels would help most, the best first.
+
+        Each is doubtful, typical of many other doubtful rows, and unlike those before it.
+        """
+        if not isinstance(count, numbers.Integral) or count < 0:
+            raise ValueError(f"to_check takes a whole number of rows, not {count!r}.")
+        (_, stray, survey), chosen = self.judged(), []
+        left = ~np.isin(np.arange(len(self.scores)), self.known_rows)
+        if survey and stray is not None:
+            ordinary = left & (stray < 1)  # A wild row would say nothing about the others.
+            chosen = checked.choose(survey, self.probabilities, self.known_rows, ordinary, count)
+        left[chosen] = False
+        rest = np.flatnonzero(left)[np.argsort(self.confidence[left], kind="stable")]
+        return np.array([*chosen, *rest[:count]][:count], int)
+
+    def to_columns(self) -> dict[str, np.ndarray]:
+        """Returns `label`, `confidence` and, unless the model is too old for it, `novelty`."""
+        novelty = {} if self.judged().stray is None else {"novelty": self.novelty}
+        return {"label": self.labels, "confidence": self.confidence} | novelty
+
+    def to_frame(self) -> Any:
+        """Returns `to_columns` as a pandas frame, under the target's own index."""
+        return frames.frame(self.to_columns(), self.index)
 
     @property
     def own_functions(self) -> list[str]:
@@ -113,32 +203,58 @@ class Result:
         with stages.staged(not self.own_functions, kept.get(id(model))) as kept[id(model)]:
             return finite(model(rows))
 
-    def predict_scores(self, x: Any) -> np.ndarray:
-        """Scores new target rows, with the target's statistics as they were at fit time."""
-        return self._score(self.model, self._rows(x))
-
-    def _assess(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        scores, other = self._score(self.model, rows), self.second_opinion
-        opinion = None if other is None else self._score(other, rows)
+    def _confidence(self, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        opinion = None if self.second_opinion is None else self._score(self.second_opinion, rows)
         confidence = assessment.confidence(scores, self.sharpness, opinion)
         if self.trust is None:  # Format version 1 has none.
-            return scores, confidence
-        trust = np.float32(self.trust) * ~(self.usual.is_wild(rows) if self.usual else np.False_)
-        return scores, assessment.discounted(confidence, trust, len(self.classes))
+            return confidence
+        return assessment.discounted(confidence, np.float32(self.trust), scores.shape[1])
 
-    def predict_with_confidence(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Returns the labels of new target rows, and the confidence in each."""
-        scores, confidence = self._assess(self._rows(x))
-        return self.classes[scores.argmax(axis=1)], confidence
+    def on(self, rows: np.ndarray, index: Any = None) -> Self:
+        """Returns the result of new rows, which are as `model` takes them, without refitting."""
+        own, fitted = self._score(self.model, rows), self._mask(self.in_source & self.possible)
+        scores = assessment.widened(own, fitted)
+        surveyed = functools.cache(lambda: self._score(self.judged().survey, rows))
+        if self.corrected:
+            chances = assessment.probabilities(own, self.sharpness, self._confidence(rows, own))
+            scores = assessment.normalized(assessment.widened(chances, fitted) + surveyed()[:, 1:])
 
-    def predict_probabilities(self, x: Any) -> np.ndarray:
-        """Returns the `probabilities` of new target rows."""
-        scores, confidence = self._assess(self._rows(x))
-        return assessment.probabilities(scores, self.sharpness, confidence)
+        def judge() -> Judgement:
+            confidence = scores.max(axis=1) if self.corrected else self._confidence(rows, own)
+            if self.judged().survey is None:
+                return Judgement(confidence)
+            wild = self.usual.is_wild(rows) if self.usual else 0
+            return Judgement(confidence, np.maximum(surveyed()[:, 0].clip(0, 1), wild))
+
+        changes = {"scores": scores, "judged": Later(judge), "known_rows": self.known_rows[:0]}
+        return dataclasses.replace(self, index=index, **changes)  # type: ignore[arg-type]
+
+    def predicted(self, x: Any) -> Self:
+        """Returns the labels, confidence and so on of new target rows. A vector is one row."""
+        if not hasattr(x, "toarray") and np.ndim(x) == 1:
+            x = x.to_frame().T if hasattr(x, "to_frame") else np.reshape(x, (1, -1))
+        rows = as_features(x, "x_new", self.columns, self.origin)
+        require_width(rows, "x_new", self.width)
+        return self.on(rows, frames.index_of(x))
 
     def predict(self, x: Any) -> np.ndarray:
-        """Labels new target rows without refitting. A vector counts as one row."""
-        return self.classes[self.predict_scores(x).argmax(axis=1)]
+        """Labels new target rows, with the target's statistics as they were at fit time."""
+        return self.predicted(x).labels
+
+    def predict_scores(self, x: Any) -> np.ndarray:
+        return self.predicted(x).scores
+
+    def predict_with_confidence(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
+        return (found := self.predicted(x)).labels, found.confidence
+
+    def predict_probabilities(self, x: Any) -> np.ndarray:
+        return self.predicted(x).probabilities
+
+    def predict_novelty(self, x: Any) -> np.ndarray:
+        return self.predicted(x).novelty
+
+    def predict_frame(self, x: Any) -> Any:
+        return self.predicted(x).to_frame()
 
     def save(self, path: files.Path) -> None:
         """Writes an `.npz` for `pda_jax.load`."""
@@ -147,7 +263,9 @@ class Result:
                 f"This model cannot be saved: its {' and '.join(names)} is your own function, and"
                 " a saved model holds no code. Keep its labels and scores, or fit it again."
             )
-        storage.write(path, {k: v for k, v in vars(self).items() if k != "function"})
+        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        del fields["function"], fields["judged"]
+        storage.write(path, fields | self.judged()._asdict() | {"index": frames.plain(self.index)})
 
     def __repr__(self) -> str:
         found = f"{len(self.present_classes)} of {len(self.classes)} classes present"
@@ -161,7 +279,8 @@ def load(path: files.Path) -> Result:
     """Reads a result that `Result.save` wrote."""
     fields = storage.read(path)
     fields["columns"] = fields["columns"] and tuple(fields["columns"])
-    return Result(**fields)
+    judged = Later(Judgement, *(fields.pop(name, None) for name in Judgement._fields))
+    return Result(judged=judged, **fields)
 
 
 def finite(scores: Any) -> np.ndarray:

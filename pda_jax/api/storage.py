@@ -20,6 +20,8 @@ def write(path: files.Path, content: dict[str, Any]) -> None:
     arrays: dict[str, Any] = {}
 
     def describe(value: Any, name: str) -> dict[str, Any]:
+        if isinstance(value, np.ndarray) and value.dtype == object:  # Numbers beside strings.
+            return {"objects": value.tolist()}
         if isinstance(value, np.ndarray | jax.Array):
             arrays[name] = np.asarray(value)
             return {"array": name}
@@ -32,13 +34,15 @@ def write(path: files.Path, content: dict[str, Any]) -> None:
             return {"fields": {k: describe(v, f"{name}.{k}".lstrip(".")) for k, v in value.items()}}
         return {"value": value}
 
-    header = json.dumps(describe(content, ""))
+    header = json.dumps(describe(content, ""), default=str)
     with files.replacing(path, "wb") as file:
         np.savez(file, format_version=FORMAT_VERSION, header=header, **arrays)
 
 
 def read(path: files.Path) -> dict[str, Any]:
     def build(node: dict[str, Any]) -> Any:
+        if "objects" in node:
+            return np.array(node["objects"], object)
         if "fields" not in node:
             return archive[node["array"]] if "array" in node else node["value"]
         fields = {name: build(child) for name, child in node["fields"].items()}

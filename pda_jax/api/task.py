@@ -1,7 +1,7 @@
 """A user's inputs, checked on the host and encoded for the pure functions."""
 
 import logging
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -26,11 +26,21 @@ class Source(NamedTuple):
     usual: Usual
     is_wild: np.ndarray
 
-    def task(self, x_target: Any) -> "Task":
-        target = as_features(x_target, "x_target", self.columns, self.origin)
-        require_width(target, "x_target", self.features.shape[1])
-        usual, tamed, wild = self.usual.of_target(target)
-        return Task(self.features, self.onehot, tamed, self.classes, usual, wild, target[wild])
+    def target(self, x_target: Any) -> "Target":
+        rows = as_features(x_target, "x_target", self.columns, self.origin)
+        require_width(rows, "x_target", self.features.shape[1])
+        usual, tamed, wild = self.usual.of_target(rows)
+        return Target(tamed, usual, wild, rows[wild])
+
+    def only(self, classes: np.ndarray) -> Self:
+        """Returns the rows of the marked classes."""
+        rows = self.onehot[:, classes].any(axis=1)
+        return self._replace(
+            features=self.features[rows],
+            onehot=self.onehot[rows][:, classes],
+            classes=self.classes[classes],
+            is_wild=self.is_wild[rows],
+        )
 
     def screen(self, method: Method, settings: dict[str, Any]) -> None:
         """Refuses a source that this method would spoil, and says which rows are left out."""
@@ -46,18 +56,19 @@ class Source(NamedTuple):
             require_directions(self.features, self.onehot.argmax(axis=1))
 
 
+class Target(NamedTuple):
+    features: np.ndarray
+    usual: Usual
+    is_wild: np.ndarray  # The rows that an ordinary one stands in for.
+    wild_rows: np.ndarray
+
+
 class Task(NamedTuple):
+    """What a method's `fit` takes."""
+
     x_source: np.ndarray
     onehot: np.ndarray
     x_target: np.ndarray
-    classes: np.ndarray
-    usual: Usual
-    is_wild: np.ndarray  # The target's rows that an ordinary one stands in for.
-    wild_rows: np.ndarray
-
-    @property
-    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return self.x_source, self.onehot, self.x_target
 
     @property
     def rows(self) -> int:
@@ -93,7 +104,8 @@ def report_wild(is_wild: np.ndarray, domain: str, outcome: str) -> None:
 
 
 def encode(x_source: Any, y_source: Any, x_target: Any) -> Task:
-    return encode_source(x_source, y_source).task(x_target)
+    source = encode_source(x_source, y_source)
+    return Task(source.features, source.onehot, source.target(x_target).features)
 
 
 def check_path(method: Method, path: str) -> None:
@@ -117,5 +129,5 @@ def require_room(task: Task, method: Method, settings: dict[str, Any]) -> None:
     """Refuses at once a fit that would fill the memory only after many small stages."""
     size = task.rows + task.x_source.shape[1]
     if not settings.get("landmarks") and not memory.fits(24 * task.rows * size):
-        lowered = programs.lower(lambda *arrays: method(*arrays, **settings), *task.arrays)
+        lowered = programs.lower(lambda *arrays: method(*arrays, **settings), *task)
         memory.require(programs.build(lowered).needs)

@@ -2,12 +2,14 @@
 
 from pda_jax.ops import (
     blocks,
+    checking,
     eigen,
     graphs,
     interpolation,
     kernels,
     lowrank,
     metric,
+    novelty,
     preprocessing,
     propagation,
     regression,
@@ -20,12 +22,14 @@ from pda_jax.ops import (
 
 __all__ = [
     "blocks",
+    "checking",
     "eigen",
     "graphs",
     "interpolation",
     "kernels",
     "lowrank",
     "metric",
+    "novelty",
     "preprocessing",
     "propagation",
     "regression",

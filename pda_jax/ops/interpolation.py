@@ -6,6 +6,7 @@ from jaxtyping import Array, Float
 
 from pda_jax.ops._linalg.padding import Mask
 from pda_jax.ops.blocks import map_rows
+from pda_jax.ops.graphs import Neighbors
 from pda_jax.ops.preprocessing import unit_sum
 from pda_jax.ops.pure import fixed_noise, pure
 from pda_jax.ops.search import exact_search
@@ -19,19 +20,26 @@ def interpolate(
     count: int = 8,
     real: Mask | None = None,
 ) -> Float[Array, "k c"]:
-    """Averages the scores of each row's nearest anchors, weighted by distance to the power -4.
+    """Averages the scores of each row's nearest anchors, as `weigh` does."""
+    found = exact_search(*jax.lax.stop_gradient((x, anchors)), count, real=real)
+    return map_rows(lambda x, found: weigh(x, anchors, scores, found), x, found)
+
+
+@pure()
+def weigh(
+    x: Float[Array, "k d"],
+    anchors: Float[Array, "m d"],
+    scores: Float[Array, "m c"],
+    found: Neighbors,
+) -> Float[Array, "k c"]:
+    """Averages the scores of the anchors found for each row, by distance to the power -4.
 
     So an anchor gets its own scores back (Shepard, 1968).
     """
-
-    def average(x: Array, similarity: Array, index: Array) -> Array:
-        squares = jnp.square(x[:, None] - anchors[index]).sum(axis=2) + 1e-20
-        squares = jnp.where(similarity > -jnp.inf, squares, jnp.inf)
-        weights = unit_sum(jnp.square(squares.min(axis=1, keepdims=True) / squares))
-        return jnp.einsum("kn,knc->kc", weights, scores[index])
-
-    found = exact_search(*jax.lax.stop_gradient((x, anchors)), count, real=real)
-    return map_rows(average, x, *found)
+    squares = jnp.square(x[:, None] - anchors[found.index]).sum(axis=2) + 1e-20
+    squares = jnp.where(found.similarity > -jnp.inf, squares, jnp.inf)
+    weights = unit_sum(jnp.square(squares.min(axis=1, keepdims=True) / squares))
+    return jnp.einsum("kn,knc->kc", weights, scores[found.index])
 
 
 @pure()

@@ -12,15 +12,16 @@ from jax.sharding import Mesh
 from jaxtyping import Array, Float, Int
 
 from pda_jax.ops import graphs, kernels, tiles
+from pda_jax.ops._linalg import padding
 from pda_jax.ops.blocks import map_rows, sum_rows
 from pda_jax.ops.choices import choose
-from pda_jax.ops.pure import Scalar, fixed_noise, pure
+from pda_jax.ops.pure import Scalar, composed, fixed_noise, pure
 from pda_jax.ops.solvers import Solution, conjugate_gradients
 
 JITTER = 1e-4  # Landmarks can repeat.
 
 
-@pure("count")
+@composed("count")
 def spread_rows(
     x: Float[Array, "n d"], count: int, groups: Int[Array, " n"] | None = None
 ) -> tuple[Int[Array, " k"], Float[Array, " k"]]:
@@ -29,17 +30,16 @@ def spread_rows(
     They are evenly spaced along a fixed direction, so the choice does not depend on the rows'
     order. Groups, numbered from 0, get equal parts of the sample, so none is lost.
     """
+    arrays = padding.namespace()
     if len(x) <= count:
-        return jnp.arange(len(x)), jnp.ones(len(x))
-    groups = jnp.zeros(len(x), int) if groups is None else groups
-    heights = jnp.sum(x * fixed_noise(x.shape[1]), axis=1)
-    order = jnp.lexsort((heights, groups))
-    sizes = jnp.bincount(groups, length=len(x))
+        return arrays.arange(len(x)), arrays.ones(len(x), x.dtype)
+    groups = arrays.zeros(len(x), int) if groups is None else arrays.asarray(groups)
+    order = arrays.lexsort((arrays.asarray(x) @ fixed_noise(x.shape[1]).astype(x.dtype), groups))
     kinds = groups.max() + 1
-    turn, group = jnp.divmod(jnp.arange(count), kinds)
-    turns = (count - group + kinds - 1) // kinds
-    weight = sizes[group] / turns
-    return order[(jnp.cumsum(sizes) - sizes)[group] + ((turn + 0.5) * weight).astype(int)], weight
+    turn, group = arrays.divmod(arrays.arange(count), kinds)
+    start, end = (arrays.searchsorted(groups[order], group, side) for side in ("left", "right"))
+    weight = (end - start) / ((count - group + kinds - 1) // kinds)
+    return order[start + ((turn + 0.5) * weight).astype(int)], weight.astype(x.dtype)
 
 
 class LowRank(NamedTuple):

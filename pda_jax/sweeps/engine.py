@@ -65,7 +65,7 @@ class _Sweep:
             lowered = programs.lower(
                 lambda point, *arrays, s=settings: self.method(*arrays, **s | point).scores,
                 {name: self.grid[name][0] for name in self.floats},
-                *self.task.arrays,
+                *self.task,
             )
             yield programs.digest(lowered)
 
@@ -80,7 +80,7 @@ class _Sweep:
             largest = self.at(pinned | {name: values[-1] for name, values in grid.items()})
             tasks.require_room(self.task, self.method, largest)
             with machine.quiet_blas(len(self.task.x_target) <= 3000):
-                plan = special and special(self.task.arrays, grid, self.method.arguments(largest))
+                plan = special and special(self.task, grid, self.method.arguments(largest))
             if plan:
                 yield plan, np.transpose(positions, [free.index(n) for n in plan.axes if n in free])
                 continue
@@ -127,8 +127,9 @@ def sweep(
     tasks.check_path(found, path)
     source = tasks.encode_source(x_source, y_source)
     source.screen(found, settings)
-    task = source.task(x_target)
-    tasks.report_wild(task.is_wild, "target", "their labels mean nothing")
+    target = source.target(x_target)
+    task = tasks.Task(source.features, source.onehot, target.features)
+    tasks.report_wild(target.is_wild, "target", "their labels mean nothing")
     work = _Sweep(task, found, tasks.choose_path(task, found, path), axes, settings)
     total, rows = work.positions.size, len(task.x_target)
     memory.require(4 * total * rows, "use a smaller grid")
@@ -136,8 +137,8 @@ def sweep(
     folder = None
     if checkpoint is not None:
         description = found.name, work.path, axes, settings, [*work.own_programs()]
-        folder = pathlib.Path(checkpoint, checkpoints.fingerprint(task.arrays, description))
-    predicted = np.zeros((total, rows), np.min_scalar_type(len(task.classes)))
+        folder = pathlib.Path(checkpoint, checkpoints.fingerprint(task, description))
+    predicted = np.zeros((total, rows), np.min_scalar_type(len(source.classes)))
     ledger = checkpoints.Ledger({"predicted": predicted, "finite": np.zeros(total, bool)}, folder)
 
     initial = int(ledger.done.sum())
@@ -156,4 +157,4 @@ def sweep(
     predicted = ledger.columns["predicted"].reshape(*work.shape, rows)
     with stages.staged():
         neighbors = selection.target_neighbors(task.x_target)
-    return Swept(axes, task.classes, predicted, selection.criterion(predicted, neighbors))
+    return Swept(axes, source.classes, predicted, selection.criterion(predicted, neighbors))

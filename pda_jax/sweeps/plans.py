@@ -41,7 +41,7 @@ def refit(method: Method, task: Task, grid: dict[str, list], settings: dict[str,
     columns = np.array([*itertools.product(*grid.values())]).T
     points = dict(zip(grid, columns, strict=True))
     size = 16 * task.rows * (task.rows + task.x_source.shape[1])
-    return Plan(solve, (task.arrays, traced), points, tuple(grid), size)
+    return Plan(solve, (task, traced), points, tuple(grid), size)
 
 
 def _outcomes(scores: Any, rows: int, classes: int) -> Outcomes:
@@ -70,7 +70,7 @@ def _vmapped(
 
 def _evaluate(plan: Plan, chunk: np.ndarray, task: Task) -> Outcomes:
     points = {name: values[chunk] for name, values in plan.points.items()}
-    shape = len(task.x_target), len(task.classes)
+    shape = len(task.x_target), task.onehot.shape[1]
     batch, mesh = machine.batch_size(plan.point_bytes), machine.local_mesh()
     with machine.quiet_blas(not plan.lapack_bound and shape[0] <= 3000):
         if points and (batch or mesh):
