@@ -1,4 +1,4 @@
-"""What the user's knowledge is worth: python -m benchmarks.knowledge known,curve,open,possible,groups
+"""What knowledge is worth: python -m benchmarks.knowledge known,curve,open,possible,groups
 
 `suites.py` defines the figures of `known` and `open`. A second argument names another method.
 """

@@ -11,7 +11,7 @@ import numpy as np
 from jax.scipy.special import entr
 
 from benchmarks.common import suite
-from pda_jax.api.task import encode
+from pda_jax.api.task import Task
 from pda_jax.experiments import config, tables
 from pda_jax.host.stages import staged
 from pda_jax.methods import idsp
@@ -34,7 +34,7 @@ def from_scores(scores: jax.Array) -> dict[str, jax.Array]:
 
 
 def accuracies(inputs: tuple, truth: np.ndarray) -> dict[str, float]:
-    task = encode(*inputs)
+    task = Task(inputs[0], np.float32(inputs[1][:, None] == np.unique(inputs[1])), inputs[2])
     grid = {name: values for name, values in config.load("idsp_sweep").grid.items() if values}
     with staged(pads=False):
         plan = idsp.grid.plan(task, grid, idsp.fit.arguments({}))

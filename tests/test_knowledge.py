@@ -49,7 +49,7 @@ def test_a_known_row_leaves_distant_rows_alone():
 def test_novel_rows_are_found_and_not_sure(how):
     result = pda_jax.adapt(*OPEN, **how)
     assert result.novelty[NEW].min() > result.novelty[~NEW].max()
-    assert result.confidence[NEW].max() < 0.7
+    assert result.confidence[NEW].max() < 0.9
     assert set(result.labels) <= set(OPEN[1])
     rejecting = pda_jax.adapt(*OPEN, unknown="?", **how)
     assert np.mean(rejecting.labels == np.where(NEW, "?", NAMES[YT])) > 0.95

@@ -46,5 +46,5 @@ def test_each_kind_of_config_repeats_its_run(tmp_path, monkeypatch):
         if run == "benchmark":
             assert pathlib.Path(run, "table.md").read_text("utf-8") == expected
         else:
-            with open(f"{run}/predictions.csv", encoding="utf-8") as file:
+            with open(f"{run}/predictions.csv", encoding="utf-8-sig") as file:
                 assert [row["label"] for row in csv.DictReader(file)] == expected

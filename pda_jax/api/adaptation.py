@@ -1,5 +1,6 @@
 """One call from raw features to labels."""
 
+import copy
 import dataclasses
 import functools
 import logging
@@ -10,13 +11,13 @@ import jax
 import numpy as np
 
 from pda_jax import methods
-from pda_jax.api import assessment, frames, informed
+from pda_jax.api import assessment, frames, informed, intake
 from pda_jax.api import task as tasks
 from pda_jax.api.knowledge import Knowledge
 from pda_jax.api.result import Judgement, Later, Result, finite
 from pda_jax.api.screening import Usual
 from pda_jax.api.survey import Landmarks
-from pda_jax.data.arrays import as_features, as_labels, column_names
+from pda_jax.data import as_features, as_labels, has_names
 from pda_jax.host import machine, stages
 from pda_jax.methods import Fit, Method, no_adaptation, own, source_free
 
@@ -27,16 +28,17 @@ class Prepared:
     """A source and a method, ready for any number of targets. `prepare` makes one."""
 
     def __init__(
-        self, x_source: Any, y_source: Any, method: Any, path: str, settings: dict[str, Any]
+        self, inputs: intake.Inputs, method: Any, path: str, settings: dict[str, Any]
     ) -> None:
         self.method, self.path = methods.find(method), path
         self.settings = self.method.resolve(settings)
         tasks.check_path(self.method, path)
-        self._source = tasks.encode_source(x_source, y_source)
+        self._source = tasks.encode_source(inputs, self.method)
         self._source.screen(self.method, self.settings)
         self._arguments = own.freshened(self.settings)
         self._pads = not own.any_own(self.method, self.settings.values())
         self._shared: stages.Memo = {}
+        self._table: tuple | None = None  # A source with named columns, its labels and options.
 
     @functools.cached_property
     def _centres(self) -> np.ndarray:
@@ -88,7 +90,6 @@ class Prepared:
             settings=dict(self.settings),
             path=path,
             width=x.shape[1],
-            columns=self._source.columns,
             trust=trust,
             usual=usual,
         )
@@ -113,9 +114,20 @@ class Prepared:
         target_groups: Any = None,
     ) -> Result:
         """Returns what `pda_jax.adapt` would for this target."""
-        x, usual, wild, wild_rows = self._source.target(x_target)
-        given = known, possible_classes, unknown, target_groups
-        told = Knowledge.of(self._source.classes, len(x), *given)
+        source, rows = self, x_target
+        if self._table:  # Which of its columns are features depends on the target's too.
+            x_source, y_source, data = self._table
+            inputs = intake.resolved(x_source, y_source, rows, intake.options(data, target_groups))
+            if inputs.columns != self._source.columns:
+                source = Prepared(inputs, self.method, self.path, self.settings)
+            rows = inputs.x_target
+        return source._adapt(x_target, rows, known, possible_classes, unknown, target_groups)
+
+    def _adapt(self, x_target: Any, rows: Any, *knowledge: Any) -> Result:
+        x, usual, wild, wild_rows = self._source.target(rows)
+        *given, groups = knowledge
+        groups = frames.column(x_target, groups) if isinstance(groups, str) else groups
+        told = Knowledge.of(self._source.classes, len(x), *given, groups)  # type: ignore[call-arg]
         source = self._only(told.possible[told.in_source])
         label = functools.partial(source._label, usual=usual)
         if told.is_empty:
@@ -131,8 +143,9 @@ class Prepared:
             scores[wild] = result.on(wild_rows).scores
             scores[told.rows] = result.scores[told.rows]
             result = dataclasses.replace(result, scores=scores)
-        index = frames.index_of(x_target)
-        return dataclasses.replace(result, origin=self._source.origin, index=index)
+        names = "width", "columns", "reading", "kept", "origin"
+        intake_fields = {name: getattr(self._source, name) for name in names}
+        return dataclasses.replace(result, index=frames.index_of(x_target), **intake_fields)
 
     def __repr__(self) -> str:
         return f"<Prepared for {self.method.name}: {len(self._source.features)} source rows>"
@@ -143,6 +156,8 @@ def prepare(
     y_source: Any,
     method: str | Callable[..., Any] = "auto",
     path: str = "auto",
+    *,
+    data: Any = None,
     **settings: Any,
 ) -> Prepared:
     """Does once the work that needs only the source. The arguments are those of `adapt`.
@@ -151,7 +166,10 @@ def prepare(
     >>> source.adapt([[1, 7], [2, 9]]).labels.tolist()
     ['dog', 'dog']
     """
-    prepared = Prepared(x_source, y_source, method, path, settings)
+    inputs = intake.resolved(x_source, y_source, None, data)
+    prepared = Prepared(inputs, method, path, settings)
+    if inputs.columns or inputs.reading:
+        prepared._table = *copy.deepcopy((x_source, y_source)), data
     prepared._share()
     return prepared
 
@@ -167,13 +185,14 @@ def adapt(
     possible_classes: Any = None,
     unknown: Any = None,
     target_groups: Any = None,
+    data: Any = None,
     **settings: Any,
 ) -> Result:
     """Labels a target whose classes are some of the source's.
 
     Args:
-        x_source: `(n, d)` raw features: an array, data frame, sparse matrix or list.
-        y_source: `(n,)` labels: any numbers, or strings.
+        x_source: `(n, d)` raw features: an array, data frame, AnnData, sparse matrix or list.
+        y_source: `(n,)` labels: any numbers, or strings. Or the name of their column.
         x_target: `(m, d)` raw features.
         method: A key of `pda_jax.methods.METHODS`, such as `"auto"`, `"idsp"` or `"dcdf"`, or a
             pure function of `x_source`, `onehot` and `x_target` that returns scores or a `Fit`.
@@ -182,7 +201,8 @@ def adapt(
             which may be new to the source, and move the rows around them.
         possible_classes: The only classes that can occur.
         unknown: The label for rows of no source class. By default, no row gets one.
-        target_groups: `(m,)` each row's batch, where each batch has a shift of its own.
+        target_groups: `(m,)` each row's batch, or the name of that column. Each has its own shift.
+        data: `pda_jax.data.Options`, or a dict of them, for what frames and AnnData leave open.
         **settings: The method's hyperparameters, documented on its `fit`.
 
     Raises:
@@ -194,13 +214,9 @@ def adapt(
     >>> adapt(source, labels, [[1, 7], [2, 9]], method="idsp").labels.tolist()
     ['dog', 'dog']
     """
-    return Prepared(x_source, y_source, method, path, settings).adapt(
-        x_target,
-        known=known,
-        possible_classes=possible_classes,
-        unknown=unknown,
-        target_groups=target_groups,
-    )
+    inputs = intake.resolved(x_source, y_source, x_target, intake.options(data, target_groups))
+    knowledge = known, possible_classes, unknown, target_groups
+    return Prepared(inputs, method, path, settings)._adapt(x_target, inputs.x_target, *knowledge)
 
 
 def refine(scores: Any, x_target: Any, classes: Any = None, **settings: Any) -> Result:
@@ -213,7 +229,9 @@ def refine(scores: Any, x_target: Any, classes: Any = None, **settings: Any) -> 
         **settings: `smoothness`, `neighbors` and `preprocess`, as on `source_free.fit`.
     """
     settings = source_free.fit.resolve(settings)
-    scores, x = as_features(scores, "scores"), as_features(x_target, "x_target")
+    scores, named = as_features(scores, "scores"), has_names(x_target)
+    inputs = intake.resolved(x_target, np.zeros(x_target.shape[0]), None) if named else None
+    x = as_features(inputs.x_source if inputs else x_target, "x_target")
     if len(scores) != len(x):
         raise ValueError(f"scores has {len(scores)} rows, but x_target has {len(x)}.")
     if (count := scores.shape[1]) < 2:
@@ -231,7 +249,7 @@ def refine(scores: Any, x_target: Any, classes: Any = None, **settings: Any) -> 
         settings=settings,
         path="large",
         width=x.shape[1],
-        columns=column_names(x_target),
+        columns=inputs and inputs.columns,
         index=frames.index_of(x_target),
     )
     judged = Later(_judge_without_source, bare, x.copy())
@@ -241,7 +259,7 @@ def refine(scores: Any, x_target: Any, classes: Any = None, **settings: Any) -> 
 def _judge_without_source(bare: Result, x: np.ndarray) -> Judgement:
     """The surer half of each class's rows stands in for the source."""
     predicted, confidence = bare.scores.argmax(axis=1), bare.confidence
-    onehot = np.float32(predicted[:, None] == np.arange(len(bare.classes)))
+    onehot = (predicted[:, None] == np.arange(len(bare.classes))).astype(np.float32)
     typical = (confidence @ onehot / onehot.sum(axis=0).clip(1))[predicted]
     sure = confidence >= 0.999 * typical
     return informed.judge(bare, Landmarks.of(x[sure], onehot[sure]), x, np.zeros(len(x), bool))

@@ -7,7 +7,7 @@ import numpy as np
 from pda_jax.methods.no_adaptation import SHARPNESS
 
 SURE = 0.9
-NEW = 0.25  # Above this novelty, a row's best class is seldom right. See docs/knowledge.md.
+NEW = 0.22  # Above this novelty, a row's best class is seldom right. See docs/knowledge.md.
 
 
 def normalized(weights: np.ndarray) -> np.ndarray:
@@ -54,8 +54,12 @@ def discounted(confidence: np.ndarray, trust: Any, classes: int) -> np.ndarray:
 
 
 def capped(confidence: np.ndarray, stray: np.ndarray, classes: int) -> np.ndarray:
-    """Lowers confidence to the chance that the row is of any class, but not below a guess."""
-    return np.minimum(confidence, np.maximum(1 - stray, np.float32(1.0001 / max(classes, 2))))
+    """Lowers confidence to the chance that the row is of any class, but not below a guess.
+
+    Most targets have no new class, so slight novelty counts for less. Past `NEW`, no row is sure.
+    """
+    ordinary = 1 - stray * np.minimum(stray * (1 - SURE) / NEW**2, 1)
+    return np.minimum(confidence, np.maximum(ordinary, np.float32(1.0001 / max(classes, 2))))
 
 
 def probabilities(scores: np.ndarray, sharpness: float, confidence: np.ndarray) -> np.ndarray:

@@ -11,6 +11,14 @@ def index_of(x: Any) -> Any:
     return index if hasattr(index, "names") else None
 
 
+def column(x: Any, name: str) -> Any:
+    """Returns a column of a frame, or of AnnData's `obs`."""
+    table = getattr(x, "obs", x)
+    if name not in getattr(table, "columns", ()):
+        raise ValueError(f"x_target has no column {name!r} (target_groups).")
+    return table[name]
+
+
 def plain(index: Any) -> dict[str, Any] | None:
     """Returns an index as names and arrays."""
     if index is None or isinstance(index, dict):

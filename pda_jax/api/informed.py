@@ -94,21 +94,26 @@ def _by_group(
 ) -> tuple[Result, np.ndarray, list[tuple]]:
     """Returns the pooled fit, each row's probabilities, and the fits that see past the shifts.
 
-    A group alone has its own shift, and all together have more rows of each class, so the two
-    answers are multiplied. The groups are pooled as they are or centred, whichever agrees more.
+    A group alone has its own shift, and all together have more rows of each class. So its own
+    answer is multiplied by those of the pool, as it is and with each group centred, and the more
+    so the more its classes are the others'.
     """
     pooled = label(x)
-    if not groups:
+    if not (groups := [*filter(len, groups)]):
         return pooled, pooled.probabilities, []
-    alone, power = np.ones_like(pooled.scores), np.ones((len(x), 1), np.float32)
-    centred, mean, parts = x.copy(), x.mean(axis=0), []
-    for rows in filter(len, groups):
+    moved, mean = x.copy(), x.mean(axis=0)
+    for rows in groups:
         # The mean of very few rows says more about their classes than about their shift.
-        centred[rows] -= (x[rows].mean(axis=0) - mean) * len(rows) / (len(rows) + 1)
-        if len(rows) >= FEWEST_ROWS:
-            parts.append((rows, own := label(x[rows]), x[rows]))
-            alone[rows], power[rows] = own.probabilities, 0.5
-    best = max(pooled, label(centred), key=lambda r: (r.probabilities * alone).max(axis=1).mean())
-    if best is not pooled and power.max() == 1:
-        parts.insert(0, (slice(None), best, centred))
-    return pooled, normalized((best.probabilities * alone) ** power), parts
+        moved[rows] -= (x[rows].mean(axis=0) - mean) * len(rows) / (len(rows) + 1)
+    centred = label(moved)
+    surer = max((pooled, x), (centred, moved), key=lambda fit: fit[0].expected_accuracy)
+    chances, both = surer[0].probabilities, pooled.probabilities * centred.probabilities
+    parts: list[tuple] = [(g, label(x[g]), x[g]) for g in groups if len(g) >= FEWEST_ROWS]
+    for rows, own, _ in parts:
+        chances[rows] = own.probabilities
+    counts = normalized(chances**4)
+    for rows, _, _ in parts:
+        shares = np.stack([own := counts[rows].sum(axis=0), counts.sum(axis=0) - own])
+        weight = np.sqrt(normalized(shares).prod(axis=0)).sum() ** 3
+        chances[rows] = normalized((chances[rows] * both[rows] ** weight) ** (1 / (1 + 2 * weight)))
+    return pooled, chances, [(slice(None), *surer)] * (len(parts) < len(groups)) + parts

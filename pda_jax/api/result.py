@@ -10,12 +10,10 @@ from typing import Any, NamedTuple, Self
 import jax
 import numpy as np
 
-from pda_jax.api import assessment, checked, frames, storage
+from pda_jax.api import assessment, checked, frames, intake, storage
 from pda_jax.api.knowledge import together
 from pda_jax.api.screening import Usual
 from pda_jax.api.survey import Survey
-from pda_jax.api.task import require_width
-from pda_jax.data import as_features
 from pda_jax.host import files, stages
 from pda_jax.methods.models import Model
 
@@ -61,7 +59,8 @@ class Result:
         sharpness: The power that makes the model's positive scores proportional to probabilities.
         width: The number of features.
         columns: Their names, if the source had any.
-        backbone: The network that makes them from images, for the command line.
+        reading: The `data.Options` that new rows are read with, such as the images' backbone.
+        kept: The columns that `model` takes, if not all.
         function: The method, if it is the user's own.
         trust: The chance that the fit as a whole is sound, by which `confidence` is discounted.
         usual: Where ordinary rows lie. The label of a row far outside is only a guess.
@@ -87,7 +86,8 @@ class Result:
     sharpness: float
     width: int
     columns: tuple[str, ...] | None = None
-    backbone: str = ""
+    reading: dict[str, str] = dataclasses.field(default_factory=dict)
+    kept: np.ndarray | None = None
     function: Callable[..., Any] | None = None
     trust: float | None = None
     usual: Usual | None = None
@@ -231,11 +231,9 @@ class Result:
 
     def predicted(self, x: Any) -> Self:
         """Returns the labels, confidence and so on of new target rows. A vector is one row."""
-        if not hasattr(x, "toarray") and np.ndim(x) == 1:
-            x = x.to_frame().T if hasattr(x, "to_frame") else np.reshape(x, (1, -1))
-        rows = as_features(x, "x_new", self.columns, self.origin)
-        require_width(rows, "x_new", self.width)
-        return self.on(rows, frames.index_of(x))
+        if len(x.shape if hasattr(x, "shape") else np.shape(x)) == 1:
+            x = x.to_frame().T if hasattr(x, "iloc") else np.reshape(x, (1, -1))
+        return self.on(intake.rows(x, "x_new", self), frames.index_of(x))
 
     def predict(self, x: Any) -> np.ndarray:
         """Labels new target rows, with the target's statistics as they were at fit time."""
@@ -279,6 +277,8 @@ def load(path: files.Path) -> Result:
     """Reads a result that `Result.save` wrote."""
     fields = storage.read(path)
     fields["columns"] = fields["columns"] and tuple(fields["columns"])
+    if backbone := fields.pop("backbone", ""):  # Format version 1 has no `reading`.
+        fields["reading"] = {"backbone": backbone}
     judged = Later(Judgement, *(fields.pop(name, None) for name in Judgement._fields))
     return Result(judged=judged, **fields)
 

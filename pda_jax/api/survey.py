@@ -1,7 +1,7 @@
 """A map of the target that is the same for every method: its graph, and what is new in it."""
 
 import dataclasses
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -27,9 +27,9 @@ DIM, NEIGHBORS = 128, 20
 class Landmarks(NamedTuple):
     """The source's rows that are mapped, as many of each class."""
 
-    features: np.ndarray
-    onehot: np.ndarray
-    shares: np.ndarray  # Of the whole source.
+    features: Any
+    onehot: Any
+    shares: Any  # Of the whole source.
 
     @classmethod
     def of(cls, x: np.ndarray, onehot: np.ndarray) -> Self:
@@ -73,13 +73,19 @@ class Survey(Model):
     def padded(self) -> tuple[Self, int]:
         anchors, values = pad_rows(self.anchors), pad_rows(self.values, CLASSES)
         real, none = np.arange(len(anchors)) < len(self.anchors), self.rows[:0]
-        grown = {"anchors": anchors, "values": values, "real": real, "rows": none, "places": none}
+        grown: dict[str, Any] = {
+            "anchors": anchors,
+            "values": values,
+            "real": real,
+            "rows": none,
+            "places": none,
+        }
         return dataclasses.replace(self, **grown), self.values.shape[1]
 
     def holding(self, values: np.ndarray) -> Self:
         """Returns the survey with these values for the target's mapped rows."""
         blank = np.zeros((len(self.anchors) - len(values), values.shape[1]))
-        return dataclasses.replace(self, values=np.vstack([values, blank], dtype=np.float32))
+        return dataclasses.replace(self, values=np.float32(np.vstack([values, blank])))  # type: ignore[arg-type]
 
     def over(self, x_target: np.ndarray) -> np.ndarray:
         """Returns the values of all the target's rows."""
@@ -100,7 +106,7 @@ def connect(places: Float[Array, "m v k"]) -> tuple[Float[Array, "p p"], Mask]:
     return rounds.connect(joint, real, typical, NEIGHBORS).walk, real
 
 
-def make(source: Landmarks, x_target: np.ndarray, chances: np.ndarray, rows: np.ndarray) -> Survey:
+def make(source: Landmarks, x_target: Any, chances: np.ndarray, rows: np.ndarray) -> Survey:
     """Maps these `rows` of a target, given a method's probabilities of the source's classes."""
     (count, width), n = (len(rows), x_target.shape[1]), len(source.features)
     dims = min(width, DIM)
@@ -112,10 +118,10 @@ def make(source: Landmarks, x_target: np.ndarray, chances: np.ndarray, rows: np.
         even = spaces[0].real / np.float32(count)
         spheres = [novelty.centred(s.target, even @ s.target, even, s.dims) for s in spaces]
         kept = [*range(dims), -1]
-        places = np.stack([np.asarray(z)[:count, kept] for z, _ in spheres], axis=1)
+        places: Any = np.stack([np.asarray(z)[:count, kept] for z, _ in spheres], axis=1)
         walk, real = connect(places)
         chances = resized(chances[rows].astype(np.float32), len(real), len(spaces[0].shares))
-        voters = [rounds.Voters(*map(np.vstack, zip(*v.source, strict=True))) for v in views]
+        voters = [jax.tree.map(lambda *blocks: np.vstack(blocks), *v.source) for v in views]
         signs = [
             novelty.signs(
                 v.rows, v.weights, s.shares, s.within, s.target, real, walk, chances, s.dims
@@ -123,9 +129,8 @@ def make(source: Landmarks, x_target: np.ndarray, chances: np.ndarray, rows: np.
             for v, s in zip(voters, spaces, strict=True)
         ]
         values = novelty.estimate(np.stack(signs), chances, float(len(source.shares)), walk, real)
-        values = np.asarray(values)[:count, None]
 
-        first, height = spaces[0], np.asarray(spheres[0][1])
+        first, height = spaces[0], jax.device_get(spheres[0][1])
         centre = (shares := even @ chances) @ first.means
         moved = novelty.centred(voters[0].rows, centre, voters[0].weights @ shares, first.dims)[0]
         embed = ViewEmbedding(
@@ -134,8 +139,10 @@ def make(source: Landmarks, x_target: np.ndarray, chances: np.ndarray, rows: np.
             -(even @ first.target)[:dims],
             height,
         )
-    anchors = np.vstack([places[:, 0], np.asarray(moved)[:n, kept]])
-    return Survey(embed, rows, places, anchors, values, _reach(anchors)).holding(values)
+    anchors: Any = np.vstack([places[:, 0], np.asarray(moved)[:n, kept]])
+    return Survey(embed, rows, places, anchors, values, _reach(anchors)).holding(
+        np.asarray(values)[:count, None]
+    )
 
 
 def _reach(anchors: np.ndarray) -> float:

@@ -5,8 +5,17 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from pda_jax.api import intake
 from pda_jax.api.screening import Usual, require_directions
-from pda_jax.data.arrays import as_features, as_labels, column_names, listing, offsets
+from pda_jax.data.arrays import (
+    as_features,
+    as_labels,
+    as_matrix,
+    is_wide_and_sparse,
+    listing,
+    offsets,
+    require_finite,
+)
 from pda_jax.host import memory, programs
 from pda_jax.methods import Method
 from pda_jax.methods.settings import words
@@ -21,14 +30,16 @@ class Source(NamedTuple):
     features: np.ndarray
     onehot: np.ndarray
     classes: np.ndarray
+    width: int  # This and the next four are as on `Result`.
     columns: tuple[str, ...] | None
-    origin: np.ndarray | None  # Taken from every row, if a column is too far from zero for float32.
+    reading: dict[str, str]
+    kept: np.ndarray | None
+    origin: np.ndarray | None
     usual: Usual
     is_wild: np.ndarray
 
     def target(self, x_target: Any) -> "Target":
-        rows = as_features(x_target, "x_target", self.columns, self.origin)
-        require_width(rows, "x_target", self.features.shape[1])
+        rows = intake.rows(x_target, "x_target", self)
         usual, tamed, wild = self.usual.of_target(rows)
         return Target(tamed, usual, wild, rows[wild])
 
@@ -79,33 +90,28 @@ class Task(NamedTuple):
         return self.rows > EXACT_ROWS or len(self.x_target) > EXACT_TARGET_ROWS
 
 
-def require_width(x: np.ndarray, name: str, width: int) -> None:
-    if x.shape[1] != width:
-        raise ValueError(f"{name} has {x.shape[1]} features per row, but the source has {width}.")
-
-
-def encode_source(x_source: Any, y_source: Any) -> Source:
+def encode_source(inputs: intake.Inputs, method: Method) -> Source:
     """Checks the source, and turns its labels into one-hot rows."""
-    x, origin = as_features(x_source, "x_source", precise=True), None
-    if x.dtype != np.float32:
-        x = as_features(x, "x_source", origin=(origin := offsets(x)))
-    classes, index = np.unique(as_labels(y_source, "y_source", len(x)), return_inverse=True)
+    x, origin, kept = as_matrix(inputs.x_source, "x_source"), None, None
+    rows, width = x.shape
+    classes, index = np.unique(as_labels(inputs.y_source, "y_source", rows), return_inverse=True)
     advice = f"y_source has {len(classes)} classes; are they labels?"
-    memory.require(16 * len(x) * len(classes), advice)
+    memory.require(16 * rows * len(classes), advice)
+    if method.narrows and is_wide_and_sparse(x):
+        require_finite(x, "x_source")
+        x = x[:, kept := intake.informative_columns(x, index)]
+    if (x := as_features(x, "x_source", precise=True)).dtype != np.float32:
+        x = as_features(x, "x_source", origin := offsets(x))
     onehot = (index[:, None] == np.arange(len(classes))).astype(np.float32)
     usual, tamed, wild = Usual.of_source(x, index)
-    return Source(tamed, onehot, classes, column_names(x_source), origin, usual, wild)
+    description = width, inputs.columns, inputs.reading, kept, origin
+    return Source(tamed, onehot, classes, *description, usual, wild)
 
 
 def report_wild(is_wild: np.ndarray, domain: str, outcome: str) -> None:
     if is_wild.any():
         rows = listing(np.flatnonzero(is_wild).tolist())
         _log.warning(f"The {domain}'s rows {rows} (from 0) lie far outside the rest: {outcome}.")
-
-
-def encode(x_source: Any, y_source: Any, x_target: Any) -> Task:
-    source = encode_source(x_source, y_source)
-    return Task(source.features, source.onehot, source.target(x_target).features)
 
 
 def check_path(method: Method, path: str) -> None:

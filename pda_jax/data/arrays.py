@@ -7,58 +7,73 @@ from typing import Any
 
 import numpy as np
 
-# The methods are dense, so a sparse matrix is only a way of storing one that fits in memory.
-MAX_DENSE_BYTES = 4 * 2**30
+from pda_jax.host import memory
+
+WIDEST_DENSE = 8192  # A sparse matrix with more columns stays sparse until a method needs it.
 
 
-def as_features(
-    x: Any,
-    name: str,
-    columns: Sequence[str] | None = None,
-    origin: np.ndarray | None = None,
-    precise: bool = False,
-) -> np.ndarray:
-    """Returns `x` as a finite, C-contiguous float32 matrix, without a copy if it is one.
-
-    Args:
-        x: One row per sample: a NumPy, JAX or torch array, a data frame, a SciPy sparse
-            matrix or nested lists. Trailing axes of length one are dropped.
-        name: What error messages call `x`.
-        columns: The columns to take, in this order, if `x` is a frame with named columns.
-        origin: What to subtract from each row before it is rounded.
-        precise: Whether to return float64 if `offsets` finds any.
-
-    >>> as_features([[[1], [2]]], "x")
-    array([[1., 2.]], dtype=float32)
-    """
-    names = column_names(x)
-    if names is not None and columns is not None and names != tuple(columns):
-        x, names = x[[x.columns[i] for i in _positions(columns, names, name)]], tuple(columns)
+def as_matrix(x: Any, name: str) -> Any:
+    """Returns `x` as a matrix of real numbers, in its own precision: NumPy's, or SciPy's CSR."""
     try:
-        raw = _densify(x, name) if hasattr(x, "toarray") else _to_numpy(x)
+        raw = x.tocsr() if hasattr(x, "tocsr") else _to_numpy(x)
     except ValueError:
         if isinstance(x, Sequence):
             raise ValueError(f"{name} has rows of different lengths.") from None
         raise
     while raw.ndim > 2 and raw.shape[-1] == 1:
         raw = raw[..., 0]
-    if raw.size == 0:
+    if 0 in raw.shape:
         raise ValueError(f"{name} is empty: its shape is {raw.shape}.")
     if raw.ndim != 2:
         raise ValueError(f"{name} must have the shape (samples, features), not {raw.shape}.")
     if raw.dtype.kind in "OSUT":
         for i, value in enumerate(raw.flat):
             if not isinstance(value, numbers.Real | np.bool_):
-                raise ValueError(f"{_cell(raw, i, name, names)}, which is not a real number.")
+                raise ValueError(f"{_cell(raw, i, name)}, which is not a real number.")
     elif raw.dtype.kind not in "biuf" and not np.can_cast(raw.dtype, np.float32):  # bfloat16 can.
         raise ValueError(f"{name} must hold real numbers, not {raw.dtype}.")
+    return raw
 
-    moved = raw - origin if origin is not None and raw.shape[1] == len(origin) else raw
+
+def is_wide_and_sparse(x: Any) -> bool:
+    return hasattr(x, "tocsr") and x.shape[1] > WIDEST_DENSE
+
+
+def as_features(
+    x: Any, name: str, origin: np.ndarray | None = None, precise: bool = False
+) -> np.ndarray:
+    """Returns `x` as a finite, C-contiguous float32 matrix, without a copy if it is one.
+
+    Args:
+        x: One row per sample: a NumPy, JAX or torch array, a SciPy sparse matrix or nested lists.
+            Trailing axes of length one are dropped.
+        name: What error messages call `x`.
+        origin: What to subtract from each row before it is rounded.
+        precise: Whether to return float64 if `offsets` finds any.
+
+    >>> as_features([[[1], [2]]], "x")
+    array([[1., 2.]], dtype=float32)
+    """
+    raw = as_matrix(x, name)
     with np.errstate(over="ignore"):
-        features = np.ascontiguousarray(moved, np.float32)
+        if hasattr(raw, "tocsr"):
+            advice = (
+                f"{name} is sparse, but this needs it dense; use method='auto' or fewer columns"
+            )
+            memory.require(4 * math.prod(raw.shape), advice)
+            raw = raw.astype(np.float32, copy=False).toarray()
+        features = np.ascontiguousarray(raw if origin is None else raw - origin, np.float32)
     if (bad := first_nonfinite(features)) is not None:
-        raise ValueError(f"{_cell(raw, bad, name, names)}; features must be finite in float32.")
+        raise ValueError(f"{_cell(raw, bad, name)}; features must be finite in float32.")
     return np.asarray(raw, float) if precise and offsets(raw).any() else features
+
+
+def require_finite(x: Any, name: str) -> None:
+    """Refuses a sparse matrix that holds NaN or infinity."""
+    if (bad := first_nonfinite(x.data[None])) is not None:
+        row = np.searchsorted(x.indptr, bad, "right") - 1
+        where = f"row {row}, column {x.indices[bad]} (counting from 0)"
+        raise ValueError(f"{name}: {where} holds {x.data[bad]}; features must be finite.")
 
 
 def spaced(x: np.ndarray, most: int) -> np.ndarray:
@@ -75,12 +90,6 @@ def offsets(x: np.ndarray) -> np.ndarray:
     span = np.where(high > low, high - low, some[-1] - some[0])
     # A column that differs only by float64's rounding is constant.
     return middle * (2**16 * span < abs(middle)) * (2**46 * span > abs(middle))
-
-
-def column_names(x: Any) -> tuple[str, ...] | None:
-    """Returns a data frame's column names; None for arrays and for pandas' default 0, 1, 2..."""
-    columns = list(getattr(x, "columns", ()))
-    return None if columns == list(range(len(columns))) else tuple(map(str, columns))
 
 
 def as_labels(y: Any, name: str, rows: int) -> np.ndarray:
@@ -164,26 +173,6 @@ def _to_numpy(x: Any) -> np.ndarray:
     return np.asarray(x)
 
 
-def _densify(x: Any, name: str) -> np.ndarray:
-    if (size := 4 * math.prod(x.shape)) > MAX_DENSE_BYTES:
-        raise ValueError(
-            f"{name} is sparse with shape {x.shape} and needs {size / 2**30:.0f} GiB as a dense"
-            " matrix; reduce its width first, as with sklearn.decomposition.TruncatedSVD."
-        )
-    with np.errstate(over="ignore"):
-        return (x if x.dtype.kind == "c" else x.astype(np.float32)).toarray(order="C")
-
-
-def _positions(wanted: Sequence[str], names: Sequence[str], name: str) -> list[int]:
-    position = {column: i for i, column in enumerate(names)}
-    if missing := [column for column in wanted if column not in position]:
-        raise ValueError(f"{name} lacks the source's columns {listing(missing)}.")
-    if len(position) < len(names) or len(set(wanted)) < len(wanted):
-        raise ValueError(f"{name} cannot be matched to the source's columns: names repeat.")
-    return [position[column] for column in wanted]
-
-
-def _cell(x: np.ndarray, index: int, name: str, names: Sequence[str] | None) -> str:
+def _cell(x: np.ndarray, index: int, name: str) -> str:
     row, column = divmod(index, x.shape[1])
-    label = repr(names[column]) if names else column
-    return f"{name}: row {row}, column {label} (counting from 0) holds {x.item(index)!r:.40}"
+    return f"{name}: row {row}, column {column} (counting from 0) holds {x.item(index)!r:.40}"

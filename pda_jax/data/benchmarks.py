@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pda_jax.data import read_domains
 from pda_jax.data.domain import Domain
-from pda_jax.data.read import read_domains
 
 
 class Benchmark(NamedTuple):
@@ -71,10 +71,7 @@ class BenchmarkTask(NamedTuple):
         """Reads both domains, and cuts the target down before anything is computed on it."""
         source, target = _read(str(self.source), str(self.target))
         if self.source == self.target:  # No shift: even rows against odd ones.
-            source, target = (
-                keep_rows(source, slice(0, None, 2)),
-                keep_rows(target, slice(1, None, 2)),
-            )
+            source, target = source.rows(slice(0, None, 2)), target.rows(slice(1, None, 2))
         names = np.unique(np.asarray(source.labels))
         if self.class_count is None and names.dtype.kind in "iu":  # A suite lists the labels.
             names = np.arange(max(names.max(), *self.classes) + 1)
@@ -84,15 +81,7 @@ class BenchmarkTask(NamedTuple):
             raise ValueError(f"{self.source} has {len(names)} classes, unlike this benchmark.")
         pairs = zip(names[list(self.classes)], self.rows_per_class, strict=True)
         rows = [np.flatnonzero(target.labels == name)[:count] for name, count in pairs]
-        return source, keep_rows(target, np.sort(np.concatenate(rows)))
-
-
-def keep_rows(domain: Domain, rows: np.ndarray | slice) -> Domain:
-    """Returns the domain with only the given rows."""
-    arrays: dict[str, Any] = {
-        name: v[rows] for name, v in domain._asdict().items() if isinstance(v, np.ndarray)
-    }
-    return domain._replace(**arrays)
+        return source, target.rows(np.sort(np.concatenate(rows)))
 
 
 _read = functools.lru_cache(maxsize=1)(read_domains)

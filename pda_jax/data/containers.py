@@ -1,5 +1,6 @@
 """The named arrays in NumPy, MATLAB and HDF5 files. Nothing is unpickled."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -43,8 +44,11 @@ def read_matlab(path: str) -> Variables:
     if scipy.io.matlab.matfile_version(path)[0] == 2:
         return read_hdf5(path)
     variables: Variables = {}
-    pending = [item for item in scipy.io.loadmat(path).items() if not item[0].startswith("__")]
+    with warnings.catch_warnings(action="ignore"):  # Each of MATLAB's objects is called "None".
+        pending = [item for item in scipy.io.loadmat(path).items() if not item[0].startswith("__")]
     for name, value in pending:
+        if isinstance(value, scipy.io.matlab.MatlabOpaque) or not hasattr(value, "dtype"):
+            continue
         if value.dtype.names and value.size == 1:
             pending += [(f"{name}.{field}", value[field].item()) for field in value.dtype.names]
         elif value.dtype == object and all(np.size(cell) <= 1 for cell in value.flat):
@@ -69,7 +73,11 @@ def read_hdf5(path: str) -> Variables:
 
     def visit(key: str, node: Any) -> None:
         name, kind = key.replace("/", "."), node.attrs.get("MATLAB_class")
-        if key.startswith("#") or "MATLAB_sparse" in node.parent.attrs:
+        if (
+            key.startswith("#")
+            or "MATLAB_object_decode" in node.attrs
+            or "MATLAB_sparse" in node.parent.attrs
+        ):
             return
         if "MATLAB_sparse" in node.attrs:
             shape = int(node.attrs["MATLAB_sparse"]), len(node["jc"]) - 1

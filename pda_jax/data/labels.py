@@ -13,8 +13,9 @@ from pda_jax.data.domain import Domain
 
 # 3, 3.0 and 3.000000e+00, but not 007 or 1E5, which are somebody's names for a class.
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})([.,]\d+([eE][-+]?\d\d?)?)?")
-# What people write for "unknown". Each is a class like any other if the source has it.
-_UNKNOWN = {"-1", "?", "-", "na", "n/a", "#n/a", "nan", "none", "null", "unlabelled", "unlabeled"}
+_MISSING = {"?", "na", "n/a", "#n/a", "nan", "null", "<na>"}
+# In a target, these say "no label" too, unless the source has such a class.
+_UNKNOWN = {*_MISSING, "-1", "-", "none", "unlabelled", "unlabeled"}
 
 
 def spell(texts: Sequence[str], decimal: str = ".") -> np.ndarray:
@@ -31,6 +32,34 @@ def spell(texts: Sequence[str], decimal: str = ".") -> np.ndarray:
     if None in numbers.values():
         return np.array(texts)
     return np.array([numbers.get(text, np.nan) for text in texts])
+
+
+def tidied(source: Domain) -> Domain:
+    """Blanks a source's words for "no label", and joins spellings that differ only in case."""
+    if source.labels is None or source.labels.dtype.kind != "U":
+        return source
+    values, rows, counts = np.unique(source.labels, return_inverse=True, return_counts=True)
+    usual: dict[str, str] = {}
+    spelled, notes = values.tolist(), []
+    for i in np.argsort(-counts, kind="stable"):
+        text, key = spelled[i], " ".join(spelled[i].casefold().split())
+        spelled[i] = "" if key in _MISSING else usual.setdefault(key, text)
+        if spelled[i] not in ("", text):
+            styles = {key, key.upper(), key.title(), key.capitalize()}
+            pair = {" ".join(word.split()) for word in (text, spelled[i])}
+            # "a" and "A" may be two letters, and "AaBb" and "aabb" two genotypes.
+            if len(pair) > 1 and (len(key) < 3 or (len(key) < 7 and not pair <= styles)):
+                raise ValueError(
+                    f"{source.name}: the labels {text!r} and {spelled[i]!r} differ only in case;"
+                    " make them one, or set data.literal_labels=True if they are two classes."
+                )
+            notes.append(f"took the label {text!r} for {spelled[i]!r} (data.literal_labels)")
+    if spelled == values.tolist():
+        return source
+    labels = spell(spelled)[rows]
+    if source.labelled is not None:
+        labels = np.where(source.labelled, labels, "" if labels.dtype.kind == "U" else np.nan)
+    return with_labels(source, labels)._replace(notes=(*source.notes, *notes))
 
 
 def with_labels(domain: Domain, labels: np.ndarray | None) -> Domain:
@@ -53,24 +82,26 @@ def align_labels(target: Domain, classes: np.ndarray) -> Domain:
     """
     if target.labels is None:
         return target
-    classes = np.unique(classes)
+    classes = np.unique(
+        [c for c in classes if not isinstance(c, str)] if classes.dtype == object else classes
+    )
     exact = {str(value): value for value in classes.tolist()}
-    loose = {_meaning(text): value for text, value in exact.items()}
+    loose = {meaning(text): value for text, value in exact.items()}
 
     def translate(text: str) -> object:
-        meaning = _meaning(text)
-        if text in exact or meaning in loose:
-            return exact.get(text, loose.get(meaning))
-        if meaning in _UNKNOWN or meaning == -1:
+        meant = meaning(text)
+        if text in exact or meant in loose:
+            return exact.get(text, loose.get(meant))
+        if says_nothing(text):
             return None
         if classes.dtype.kind == "U":
             return text
-        return meaning if isinstance(meaning, float) else None
+        return meant if isinstance(meant, float) else None
 
     values, rows = np.unique(target.labels, return_inverse=True)
     translated = [translate(str(value)) for value in values.tolist()]
     if set(translated).isdisjoint(exact.values()):
-        if any(_meaning(str(value)) not in {*_UNKNOWN, -1} for value in values):
+        if not all(says_nothing(str(value)) for value in values):
             logging.getLogger(__name__).warning(
                 "%s is not scored: its labels (%s) are none of the source's (%s).",
                 *(target.name, listing(values.tolist()), listing(classes.tolist())),
@@ -90,9 +121,14 @@ def _whole(text: str, decimal: str) -> int | None:
     return int(number) if number == int(number) and abs(number) < 2**63 else None
 
 
-def _meaning(text: str) -> float | str:
+def says_nothing(text: str) -> bool:
+    return meaning(text) in {*_UNKNOWN, -1, ""}
+
+
+def meaning(text: str) -> float | str:
+    """Returns what is left of a label or an id once a spreadsheet has saved it."""
     try:
-        number = float(text)
+        number = float(text.replace(",", "."))
     except ValueError:
         number = np.nan
     return number if np.isfinite(number) else " ".join(text.casefold().split())

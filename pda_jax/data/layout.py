@@ -8,20 +8,17 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pda_jax.data.domain import Options
-from pda_jax.data.names import names_ids, names_labels
+from pda_jax.data.labels import meaning
+from pda_jax.data.names import kind_of
 from pda_jax.data.numerals import is_number, is_numeral
 
 DELIMITERS = "\t;|, "  # Ties go to the earlier: "1,5;2,5" has two cells, not three.
-# A few columns from each end show what a row is, however wide the table.
-_EDGE = 16
+_EDGE = 16  # A few columns from each end show what a row is, however wide the table.
 
 
 class Record(NamedTuple):
-    """The cells of one row, and the lines of the file that it spans, counting from 1."""
-
     cells: list[str]
-    line: int
-    last_line: int
+    line: int  # From 1.
 
 
 class Layout(NamedTuple):
@@ -40,30 +37,34 @@ def records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
     reader, end = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
     for row in reader:
         if any(cells := [cell.strip() for cell in row]):
-            yield Record(cells, end + 1, reader.line_num)
+            yield Record(cells, end + 1)
         end = reader.line_num
 
 
-def find_layout(lines: list[str], name: str, options: Options) -> Layout:
-    """Returns the layout that a file's first lines show."""
-    delimiter = max(DELIMITERS, key=lambda delimiter: _numbers_split(lines, delimiter))
-    rows = list(records(lines, delimiter))
-    if not rows:
+def find_layout(
+    lines: list[str], name: str, options: Options, theirs: tuple[str, ...], delimiter: str
+) -> Layout:
+    """Returns the layout that a file's first lines show. `theirs` is the source's header."""
+    delimiter = delimiter or max(DELIMITERS, key=lambda mark: _split_by(lines, mark))
+    if not (rows := list(records(lines, delimiter))):
         raise ValueError(f"{name} is empty.")
-    body = [row for row in rows if any(map(is_number, row.cells))] or rows
+    body = [row for row in rows[-50:] if any(map(is_number, row.cells))]
+    body = body if 2 * len(body) >= len(rows[-9:]) else rows
     width = statistics.mode(len(row.cells) for row in reversed(body))
-    body = [row for row in body if len(row.cells) == width]
-    edges = sorted({*range(width)[:_EDGE], *range(width)[-_EDGE:]})
-    numeric = [i for i in edges if _mostly_numbers(row.cells[i] for row in body[-9:])]
-    top, start = _find_header(rows, numeric, width, name, options)
+    last = [row.cells for row in body if len(row.cells) == width][-9:]
+    edges = {*range(width)[:_EDGE], *range(width)[-_EDGE:]}
+    numeric = [i for i in edges if 2 * sum(is_number(cells[i]) for cells in last) >= len(last)]
+    filled = statistics.median_high(sum(map(bool, cells)) for cells in last)
+    top, start = _find_header(rows, numeric, filled, name, options, theirs)
     if not (rows := rows[start:]):
         raise ValueError(f"{name} has a header and no rows.")
     if top is None:
         return Layout(delimiter, None, width, rows)
 
-    header, first = _names(top, delimiter), rows[0].cells
+    header, first = top[1:] if delimiter == " " and top[0] == "#" else top, rows[0].cells
+    header = [header[0].removeprefix("# "), *header[1:]]  # As np.savetxt writes one.
     if (
-        1 < len(header) == width - 1
+        0 < len(header) == width - 1
         and first[-1]
         and not re.fullmatch(r"-?\d*[.,]\d+\S*", first[0])
     ):
@@ -73,98 +74,95 @@ def find_layout(lines: list[str], name: str, options: Options) -> Layout:
     return Layout(delimiter, (header + [""] * width)[:width], width, rows)
 
 
-def check_widths(rows: Iterable[Record], width: int, name: str) -> None:
+def check_widths(rows: list[Record], width: int, name: str) -> list[Record]:
     """Refuses a row with too few or too many cells, since the rest have changed columns."""
-    for cells, line, _ in rows:
-        if len(cells) < width or any(cells[width:]):
+    for cells, line in rows:
+        is_remark = len(cells) == 1 and line > rows[-1].line - 3 and not is_number(cells[0])
+        if (len(cells) < width and not is_remark) or any(cells[width:]):
             raise ValueError(
                 f"{name}: line {line} has {len(cells)} cells and the table has {width} columns."
             )
+    return rows
 
 
-def _numbers_split(lines: list[str], delimiter: str) -> tuple[int, int]:
-    """Scores a delimiter by the numbers that it sets apart, then by the rows that it splits."""
-    filled = [line[:400] for line in lines if line.strip()]
-    rows = [row.cells for line in filled[-9:] for row in records([line], delimiter)]
-    rows = [cells for cells in rows if len(cells) > 1]
-    return sum(is_numeral(cell) for cells in rows for cell in cells), len(rows)
-
-
-def _mostly_numbers(cells: Iterable[str]) -> bool:
-    votes = [is_number(cell) for cell in cells if cell]
-    return bool(votes) and 2 * sum(votes) >= len(votes)
+def _split_by(lines: list[str], delimiter: str) -> tuple[int, int]:
+    """Scores a delimiter by the rows that it cuts alike, and first by the numbers in them."""
+    rows = [row.cells for row in records([line for line in lines if line.strip()][-12:], delimiter)]
+    width = statistics.mode(map(len, reversed(rows))) if rows else 0
+    alike = [cells[:64] for cells in rows if len(cells) == width > 1]
+    numbers = sum(is_numeral(cell) for cells in alike for cell in cells)
+    if 2 * len(alike) < len(rows) or (delimiter == " " and 3 * numbers < sum(map(len, alike))):
+        return 0, int(delimiter == ",")
+    return numbers, 2 * len(alike)
 
 
 def _find_header(
-    rows: list[Record], numeric: list[int], width: int, name: str, options: Options
-) -> tuple[Record | None, int]:
+    rows: list[Record], numeric: list[int], filled: int, name: str, options: Options, theirs: tuple
+) -> tuple[list[str] | None, int]:
     """Returns the header, if there is one, and the index of the first row of data."""
+    given = {key.casefold() for _, key in options.named() if not key.lstrip("-").isdecimal()}
+
+    def is_known(cell: str) -> bool:
+        return bool(cell) and (cell.casefold() in given or bool(kind_of(cell)))
+
+    # A title fills few of the cells that a row of data does.
+    counts = [sum(map(bool, row.cells[1:])) + 1 for row in rows]  # An index has no name.
+    wide = [i for i, count in enumerate(counts) if 2 * count > filled] or [0]
     if not numeric:  # All text, as in a table of file names and classes.
-        is_named = any(names_labels(cell) or names_ids(cell) for cell in rows[0].cells)
-        has_header = options.header == "yes" or is_named or len(rows) == 1
-        return (rows[0], 1) if has_header else (None, 0)
-    start = next(i for i, row in enumerate(rows) if _holds_data(row.cells, numeric, width))
-    above = [row for row in rows[:start] if _spans(row.cells, width)]
+        named = [i for i in wide[:3] if any(map(is_known, rows[i].cells))] + wide[:1] * (
+            options.header == "yes" or len(rows) == 1
+        )
+        return (
+            (rows[named[0]].cells, named[0] + 1)
+            if named and options.header != "no"
+            else (None, wide[0])
+        )
+    holds = (
+        i
+        for i in wide
+        if any(is_numeral(rows[i].cells[k]) for k in numeric if k < len(rows[i].cells))
+    )
+    start = next(holds, len(rows) - 1)
     if options.header != "no":
-        if above:
+        if above := [i for i in wide if i < start]:
             # Titles and units have fewer different cells than the names have.
-            top = max(reversed(above), key=lambda row: len(set(row.cells) - {"#"}))
-            return top, rows.index(top) + 1
-        if options.header == "yes" or _is_header(rows[start:], numeric, name, options):
-            return rows[start], start + 1
-    # Data with gaps must be refused, not passed over as a title.
-    below = {cell for row in rows[start : start + 50] for cell in row.cells[-1:] if cell}
-    for i, row in enumerate(rows[:start]):
-        if row in above or is_number(next(filter(None, row.cells))) or row.cells[-1] in below:
-            return None, i
-    return None, start
+            top = max(reversed(above), key=lambda i: len(set(rows[i].cells) - {"#"}))
+            return rows[top].cells, top + 1
+        first, rest = rows[start].cells, [row.cells for row in rows[start + 1 :]]
+        lone = [c for i, c in enumerate(first) if all(row[i : i + 1] != [c] for row in rest)]
+        repeats = 2 * len({*map(meaning, first)} & {*map(meaning, theirs)}) > len(first)
+        if options.header == "yes" or repeats or any(map(is_known, lone)):
+            return first, start + 1
+        if _names_by_number(first, rest, numeric, f"{name}: line {rows[start].line}"):
+            return first, start + 1
+    # Without a header, a row with gaps must be refused rather than passed over.
+    titles = [
+        bool(r.cells[0]) and not is_numeral(r.cells[0]) and i not in wide
+        for i, r in enumerate(rows[:start])
+    ]
+    return None, [*titles, False].index(False)
 
 
-def _holds_data(cells: list[str], numeric: list[int], width: int) -> bool:
-    """Whether a row has numbers where the table has, and is no title such as "Year:,2024"."""
-    filled = [cell for cell in cells if cell]
-    if len(cells) < width or 2 * len(filled) <= width:
-        in_place = [is_numeral(cells[i]) for i in numeric if i < len(cells) and cells[i]]
-        return bool(in_place) and all(in_place) and (len(in_place) > 1 or len(numeric) == 1)
-    return any(is_numeral(cells[i]) for i in numeric)
-
-
-def _spans(cells: list[str], width: int) -> bool:
-    """Whether a row is as wide as a header would be."""
-    return len(cells) >= width - 1 and 2 * sum(map(bool, cells)) >= width + (width > 2)
-
-
-def _names(row: Record, delimiter: str) -> list[str]:
-    cells = row.cells[1:] if delimiter == " " and row.cells[0] == "#" else row.cells
-    return [cells[0].removeprefix("# "), *cells[1:]]  # As np.savetxt writes a header.
-
-
-def _is_header(rows: list[Record], numeric: list[int], name: str, options: Options) -> bool:
-    """Whether a first row with numbers in it is a header, such as 0,1,2 or 400,402,class."""
-    first, rest = rows[0].cells, [row.cells for row in rows[1:]]
-    words = {i: cell for i, cell in enumerate(first) if cell and not is_numeral(cell)}
-    lone = [w for i, w in words.items() if all(row[i : i + 1] != [w] for row in rest)]
-    given = (options.label_column, options.id_column)
-    if any(word in given or names_labels(word) or names_ids(word) for word in lone):
-        return True
-    if len(lone) < len(words):
-        return False
+def _names_by_number(
+    first: list[str], rest: list[list[str]], numeric: list[int], where: str
+) -> bool:
+    """Whether a first row with numbers in it is a header, such as 0,1,2 or 400,402,404."""
     numbers = [cell for cell in first if cell and is_numeral(cell)]
-    counts = len(numbers) > 2 - ("" in first) and numbers == list(map(str, range(len(numbers))))
+    counts = len(numbers) > 2 * bool(first[0]) and numbers == list(map(str, range(len(numbers))))
     fractions = any(re.search(r"\d[.,]\d", cell) for row in rest[:1] for cell in row)
     if counts and (fractions or not first[0] or len(numbers) > 5):  # pandas' default names.
         return True
-    misplaced = [words[i] for i in numeric if i in words]
-    if misplaced or counts or (_rises(first) and not any(map(_rises, rest))):
+    words = [first[i] for i in numeric if i < len(first) and first[i] and not is_numeral(first[i])]
+    if words or counts or (_is_ordered(first) and not any(map(_is_ordered, rest))):
         raise ValueError(
-            f"{name}: line {rows[0].line} may be a header or a row of data, as it holds"
-            f" {repr(misplaced[0]) if misplaced else 'rising numbers'};"
-            " set data.header to yes or no."
+            f"{where} may be a header or a row of data, as it holds"
+            f" {repr(words[0]) if words else 'numbers in order'}; set data.header to yes or no."
         )
     return False
 
 
-def _rises(cells: list[str]) -> bool:
-    """Whether a row counts upward, as wavelengths do, for too long to be chance."""
-    numbers = [float(c.replace(",", ".")) for c in cells[:64] if re.fullmatch(r"\d+[.,]?\d*", c)]
-    return len(numbers) >= 8 and all(a < b for a, b in itertools.pairwise(numbers))
+def _is_ordered(cells: list[str]) -> bool:
+    """Whether a row only rises or only falls, as wavelengths do, for too long to be chance."""
+    numbers = [float(c.replace(",", ".")) for c in cells if re.fullmatch(r"\d+[.,]?\d*", c)]
+    steps = {(a < b) - (a > b) for a, b in itertools.pairwise(numbers)}
+    return len(numbers) >= 8 and steps in ({1}, {-1})

@@ -1,37 +1,59 @@
-"""What people call their labels and ids."""
+"""The short list of names that give a column its role, where options and contents do not."""
 
 import functools
 import re
 
-_LABEL = re.compile(
-    r"(\w+_)?labels?(_(id|idx|index|name))?|(true_)?(class|category|target)(_(id|idx|index|name))?"
-    r"|targets|species|ground_truth|gt|gnd|y_true"
-)
-_INDEX = re.compile(r"|index|unnamed_0(_\d+)?|index_level_\d+")  # As pandas writes one.
-_ID = re.compile(r"(\w+_)?(ids?|uuid)|id_\w+")
-_OFTEN_ID = re.compile(
-    r"(file_?|image_|img_|sample_|row_?)?(name|path)s?|(row_|sample_)?(index|idx|no|nr|number)"
-    r"|row|sample|files?|images?|key"
-)
+from pda_jax.data.labels import meaning
+
+_KINDS = {
+    "label": r"(true_)?labels?",
+    "class": r"(true_)?class(_(id|idx|index|name))?|label_(id|idx|index|name)|cell_?type|species"
+    r"|ground_truth|gt|gnd|y_true",
+    "maybe class": r"\w+_labels?|(category|target)(_(id|idx|index|name))?|targets|diagnosis|y",
+    "index": r"|unnamed_0(_\d+)?|index_level_\d+",  # As pandas writes one.
+    "id": r"(\w+_)?(ids?|uuid)|id_\w+",
+    "maybe id": r"(file_?|image_|img_|sample_|row_?)?(name|path)s?|row|sample|files?|images?|key"
+    r"|(row_|sample_)?(index|idx|no|nr|number)|barcode",
+    "clock": r"(time_?stamp|date_?time|unix_time)(_\w+)?|date",
+    "maybe clock": r"(time|elapsed|t)(_(s|ms|us|ns|sec|seconds|min))?|seconds|frame|epoch",
+    "metadata": r"(subject|patient|participant|donor|user|batch|session|trial|run|replicate|plate"
+    r"|site|operator|fold|split)(_?(no|nr|num|number))?|notes?|remarks?|comments?",
+}
+_NAME = re.compile("|".join(f"(?P<k{i}>{pattern})" for i, pattern in enumerate(_KINDS.values())))
+CLASSES, IDS = ("label", "class", "maybe class"), ("id", "maybe id", "index")
 
 
-@functools.lru_cache(maxsize=2**14)
+@functools.lru_cache(maxsize=2**16)
 def words(name: str) -> str:
     """Spells a name without case or punctuation: "Sample ID" and "sampleId" are "sample_id"."""
     return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)).strip("_").lower()
 
 
-def names_labels(name: str) -> bool:
-    """Whether a column or variable of this name usually holds labels."""
-    return bool(_LABEL.fullmatch(words(name)))
+def kind_of(name: str) -> str:
+    """Returns what a column of this name usually holds, or "" for a name that says nothing."""
+    found = _NAME.fullmatch(words(name))
+    return [*_KINDS][int(str(found.lastgroup)[1:])] if found else ""
 
 
-def names_index(name: str) -> bool:
-    """Whether a column of this name is a data frame's index."""
-    return bool(_INDEX.fullmatch(words(name)))
+def match(wanted: tuple[str, ...], names: tuple[str, ...]) -> list[int | None]:
+    """Returns the place of each wanted name, forgiving case and punctuation where that is safe.
 
-
-def names_ids(name: str, surely: bool = False) -> bool:
-    """Whether a name is often given to ids or, with `surely`, never to a feature."""
-    patterns = (_INDEX, _ID) if surely else (_INDEX, _ID, _OFTEN_ID)
-    return any(p.fullmatch(words(name)) for p in patterns) and not names_labels(name)
+    >>> match(("CD4+", "CD4-", "Mean Hz"), ("mean_hz", "CD4-"))
+    [None, 1, 0]
+    """
+    found: list[int | None] = [None] * len(wanted)
+    for fold in (str, meaning, words):
+        ours, theirs = {}, {}  # type: ignore[var-annotated]
+        for places, listed in (ours, wanted), (theirs, names):
+            for i, name in enumerate(listed):
+                places.setdefault(fold(name), []).append(i)
+        for key, places in ours.items():
+            others = theirs.get(key, [])
+            # Names that repeat are taken in order, and only if they repeat alike.
+            if len(places) == len(others) and (fold is str or len(places) == 1):
+                for i, j in zip(places, others, strict=True):
+                    signs = [re.findall(r"[-+]$|\+", name) for name in (wanted[i], names[j])]
+                    found[i] = j if found[i] is None and signs[0] == signs[1] else found[i]
+        if None not in found:
+            break
+    return found

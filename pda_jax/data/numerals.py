@@ -8,7 +8,11 @@ import polars as pl
 _DRESSING = r"[\s'\u2019$€£¥%()]"  # Around the digits, or between groups of them.
 _NUMERAL = re.compile(r"[-+\u2212]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|true|false", re.IGNORECASE)
 _NO_VALUE = re.compile(r"[-+]?(nan|inf|infinity)|n/?a|null|none|\?|-|#\S+[!?]|#n/a", re.IGNORECASE)
-_GROUPED = r"^[-+]?[1-9]\d{0,2}(MARK\d{2,3})*MARK\d{3}(\D.*)?$"
+# A mark that groups digits has one to three before it, and three after the last.
+_MISPLACED = r"MARK(\d{0,2}([^\dMARK]|$)|\d?MARK|\d{4})|(\d{4}|^\D*0?)MARK"
+_WITHIN = " \u00a0\u202f'\u2019$€£¥"
+_AROUND = _WITHIN + "\t%()"
+_EVERYTHING = "0".join(_AROUND + "\u2212u.,").join("00")
 _EITHER_WAY = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
 _undress = re.compile(_DRESSING).sub
 
@@ -44,25 +48,46 @@ def decimal_mark(cells: Iterable[str], delimiter: str, name: str) -> str:
     return usual
 
 
-def to_numbers(column: pl.Series, decimal: str) -> pl.Series:
-    """Returns a column as numbers, with null where a cell holds none."""
-    if column.dtype != pl.String:
-        return column
-    if decimal == ".":
-        plain = column.cast(pl.Float64, strict=False)
-        if plain.null_count() == column.null_count():
-            return plain
-    group = r"\." if decimal == "," else ","
-    cell = pl.first().str.strip_chars()
-    bare = cell.str.replace_all(_DRESSING, "").str.replace("\u2212", "-").str.to_lowercase()
-    value = (
-        pl.when(bare.str.contains(_GROUPED.replace("MARK", group)))
-        .then(bare.str.replace_all(group, ""))
-        .when(~bare.str.contains(group))
-        .then(bare.replace({"true": "1", "false": "0"}))
-        .str.replace(",", ".")
-        .cast(pl.Float64, strict=False)
+def to_numbers(frame: pl.DataFrame, decimal: str) -> pl.DataFrame:
+    """Returns the columns as floats, with null where a cell holds no number.
+
+    Each pass over the strings is slow, so at first only those are made that the first rows need.
+    """
+    kinds = frame.schema
+    others = [name for name, kind in kinds.items() if kind != pl.String and not kind.is_float()]
+    frame = frame.with_columns(pl.col(others).cast(pl.Float64)) if others else frame
+    if not (strings := [name for name, kind in kinds.items() if kind == pl.String]):
+        return frame
+    seen = "\n".join(
+        map(str, frame.select(strings).head(max(2048 // len(strings), 4)).to_numpy().flat)
     )
-    sign = pl.when(cell.str.contains(r"\(.*\)")).then(-1).otherwise(1)  # Accountants' negatives.
-    unit = pl.when(cell.str.contains("%")).then(100).otherwise(1)
-    return column.to_frame().select(value * sign / unit).to_series().alias(column.name)
+    parsed = (
+        frame.lazy()
+        .with_columns(_parsed(pl.col(strings), decimal, seen))
+        .collect(engine="streaming")
+    )
+    missed = [name for name in strings if parsed[name].null_count() > frame[name].null_count()]
+    return parsed.with_columns(frame.select(_parsed(pl.col(missed), decimal, _EVERYTHING)))
+
+
+def _parsed(cell: pl.Expr, decimal: str, seen: str) -> pl.Expr:
+    group, bare = "." if decimal == "," else ",", cell
+    if around := "".join(set(seen) & set(_AROUND)):
+        bare = bare.str.strip_chars(around)
+    for mark in set(re.findall(f"[-\\d]([{_WITHIN}])(?=\\d)", seen)):
+        bare = bare.str.replace_all(mark, "", literal=True)
+    if "\u2212" in seen:
+        bare = bare.str.replace("\u2212", "-", literal=True)
+    if set(seen) & set("Uu"):
+        bare = bare.str.to_lowercase().replace({"true": "1", "false": "0"})
+    if group in seen or decimal == ",":
+        misplaced = cell.str.contains(_MISPLACED.replace("MARK", re.escape(group)))
+        bare = pl.when(~misplaced).then(bare.str.replace_all(group, "", literal=True))
+    if decimal == ",":
+        bare = bare.str.replace(",", ".", literal=True)
+    value = bare.cast(pl.Float64, strict=False)
+    if "(" in seen:  # Accountants' negatives.
+        value = value * (1 - 2 * cell.str.contains("(", literal=True).cast(pl.Int8))
+    if "%" in seen:
+        value = value / (1 + 99 * cell.str.contains("%", literal=True).cast(pl.Int8))
+    return value

@@ -1,143 +1,174 @@
-"""CSV and its relatives, read by Polars once the first lines have shown their layout."""
+"""Delimited text and workbooks, read by Polars once the first lines have shown their layout."""
 
+import bz2
+import gzip
 import io
 import itertools
-import logging
-import mmap
+import lzma
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from pda_jax.data.arrays import listing
 from pda_jax.data.domain import Options
 from pda_jax.data.layout import Layout, check_widths, find_layout, records
-from pda_jax.data.names import names_ids, names_labels
-from pda_jax.data.numerals import decimal_mark
+from pda_jax.data.names import CLASSES, IDS, kind_of
+from pda_jax.data.numerals import decimal_mark, is_number
 from pda_jax.data.table import Table
 
-_FRACTION = re.compile(r"[-+]?\d*[.,]0*[1-9]\d*|[-+]?\d[.,]?\d*[eE]-\d*[1-9]\d*")
-_COUNT = re.compile(r"-?(0|[1-9]\d{0,6})([.,]\d+)?([eE][-+]\d+)?")  # No loss in float32.
+PACKED = {".gz": gzip.decompress, ".bz2": bz2.decompress, ".xz": lzma.decompress}
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # What spreadsheets and pipelines write.
+_PLAIN = re.compile(r"(-?(0|[1-9]\d{0,11})(\.\d*)?([eE][-+]?\d+)?\n)*")
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
 
 
-def open_text(path: str, options: Options) -> io.TextIOWrapper:
-    """Opens a file in the encoding that the options give."""
-    encoding = "utf-8-sig" if _is_utf8(options) else options.encoding
-    return Path(path).open(encoding=encoding)
+def decoded(path: str, options: Options) -> bytes:
+    """Returns a text file's contents, unpacked and in UTF-8."""
+    data = PACKED.get(Path(path).suffix.lower(), bytes)(Path(path).read_bytes())
+    if options.encoding or not data.isascii():
+        import charset_normalizer
+
+        encodings = [options.encoding] if options.encoding else _ENCODINGS
+        found = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=9).best()
+        if found is None:
+            raise ValueError(
+                f"{path} is not {options.encoding or 'readable'} text; see data.encoding."
+            )
+        data = str(found).removeprefix("\ufeff").encode()
+    return data if b"\n" in data[: 2**22] else data.replace(b"\r", b"\n")
 
 
-def read_text(path: str, options: Options) -> Table:
-    """Reads a table of delimited text."""
-    with open_text(path, options) as file:
-        layout = find_layout(_first_lines(file), path, options)
-        usual_newlines = "\r" not in (file.newlines or ()) or file.newlines == "\r\n"
+def read_workbook(path: str, options: Options, role: str, theirs: tuple[str, ...]) -> Table:
+    """Reads the sheet that an option or the `role` names, or the only one with data."""
+    import fastexcel
+
+    book, given = fastexcel.read_excel(path), getattr(options, f"{role}_variable")
+    if given and given not in book.sheet_names:
+        raise ValueError(f"{path} has no sheet {given!r}; it has {listing(book.sheet_names)}.")
+
+    def cells(sheet: str, kind: str) -> pl.DataFrame:
+        return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars()  # type: ignore
+
+    names = [given] if given else [n for n in book.sheet_names if n.casefold() == role]
+    sheets = {name: cells(name, "string") for name in names or book.sheet_names}
+    filled = [name for name, sheet in sheets.items() if min(sheet.shape) > 1] or [*sheets][:1]
+    if len(filled) > 1:
+        raise ValueError(
+            f"{path}: the data may be on sheet {listing(filled)}; set data.{role}_variable."
+        )
+    # As strings, numbers come rounded to nine decimals.
+    texts, numbers = sheets[filled[0]], cells(filled[0], "float")
+    exact = [
+        pl.when(text.cast(pl.Float64, strict=False) != number)
+        .then(number.cast(str))
+        .otherwise(text)
+        for text, number in zip(texts, numbers, strict=True)
+    ]
+    data = pl.select(exact).write_csv(include_header=False, separator="\t").encode()
+    return parse(data, path, options, theirs, "\t")
+
+
+def parse(
+    data: bytes, path: str, options: Options, theirs: tuple[str, ...] = (), delimiter: str = ""
+) -> Table:
+    """Reads a table. `theirs` is the source's header, which a target's first row may repeat."""
+    end = max(data.find(b"\n", 2**16), 0) or len(data)
+    head = [*itertools.islice(io.BytesIO(data), max(data.count(b"\n", 0, end) + 1, 12))]
+    layout = find_layout([line.decode() for line in head], path, options, theirs, delimiter)
     check_widths(layout.rows, layout.width, path)
     marked = (cell for row in layout.rows for cell in row.cells if "." in cell or "," in cell)
-    cells: Iterator[str] = itertools.islice(marked, 500)
-    decimal = options.decimal or decimal_mark(cells, layout.delimiter, path)
+    decimal = options.decimal or decimal_mark(itertools.islice(marked, 500), layout.delimiter, path)
+    if layout.delimiter == " " and any(re.search(rb"^ |  | \r?$", line) for line in head):
+        while b"  " in data:
+            data = data.replace(b"  ", b" ")
+        data = data.replace(b"\n ", b"\n").replace(b" \n", b"\n").lstrip(b" ")
+    frame, lines = _read(data, path, layout, _types(data, layout, decimal, options), decimal)
 
-    frame = _read_typed(path, layout, decimal, options) if usual_newlines else None
-    if frame is not None:
-        lines: np.ndarray | range = range(layout.rows[0].line, layout.rows[0].line + len(frame))
-        if all(column.has_nulls() for column in frame):
-            filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-            frame, lines = frame.filter(filled), lines[0] + np.flatnonzero(filled.to_numpy())
-        last = next(c for c in reversed(frame.get_columns()) if c.null_count() < len(frame))
-        if last.has_nulls():  # Polars pads a short row, whose cells may have changed columns.
-            frame = None
-    if frame is None:
-        frame, lines = _read_strings(path, layout, options)
-        some = (column.filter(column.str.contains("[.,]")).head(50) for column in frame)
-        cells = (cell for column in itertools.islice(some, 200) for cell in column)
-        decimal = options.decimal or decimal_mark(cells, layout.delimiter, path)
-
-    if _ends_in_totals(frame):
-        logging.getLogger(__name__).warning("%s: left out the totals in line %d.", path, lines[-1])
+    notes = []
+    if all(column.has_nulls() for column in frame.iter_columns()):
+        filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        frame, lines = frame.filter(filled), np.asarray(lines)[filled.to_numpy()]
+    while len(frame) > 1 and _is_footer(frame):
+        notes.append(f"left out line {lines[-1]}, which is a footer")
         frame, lines = frame.head(-1), lines[:-1]
-
     # Margins and trailing delimiters leave columns with no name and no cells.
     names, columns = layout.header or [""] * layout.width, frame.get_columns()
     kept = [i for i, c in enumerate(columns) if names[i] or c.null_count() < len(c)]
     header = tuple(names[i] for i in kept) if layout.header else None
-    return Table(path, [columns[i] for i in kept], header, decimal, lines)
+    columns = [columns[i] for i in kept]
+    return Table(path, columns, header, decimal=decimal, lines=lines, facts={"notes": tuple(notes)})
 
 
-def _ends_in_totals(frame: pl.DataFrame) -> bool:
-    column = next(column for column in frame if column[-1] is not None)
-    return bool(_TOTAL.fullmatch(str(column[-1]))) and (column == column[-1]).sum() == 1 < len(
-        frame
-    )
+def _is_footer(frame: pl.DataFrame) -> bool:
+    filled = [(i, str(cell)) for i, cell in enumerate(frame.row(-1)) if cell is not None]
+    first, text = filled[0]
+    if len(filled) == 1 and frame.width > 2 and frame[: len(frame) // 2, first].dtype == pl.String:
+        return not is_number(text) and first == 0 and " " in text
+    return bool(_TOTAL.fullmatch(text)) and (frame[:, first] == text).sum() == 1
 
 
-def _is_utf8(options: Options) -> bool:
-    return options.encoding.lower() in ("", "utf-8", "utf8", "utf-8-sig")
+def _types(data: bytes, layout: Layout, decimal: str, options: Options) -> list[pl.DataType]:
+    """Numbers are parsed as they are read. Labels and ids stay strings, to keep their spelling."""
+    if decimal == "," and b"." in data:  # Polars would take 1.234 for a fraction.
+        return [pl.String()] * layout.width
+    given = {key.casefold() for option, key in options.named() if option != "feature_columns"}
+    types: list[pl.DataType] = []
+    for i, cells in enumerate(zip(*(row.cells for row in layout.rows[:64]), strict=False)):
+        name = layout.header[i] if layout.header and i < layout.width else "feature"
+        is_named = kind_of(name) in CLASSES + IDS or given & {
+            name.casefold(),
+            str(i),
+            str(i - layout.width),
+        }
+        text = "\n".join(cells).replace(decimal, ".") + "\n"
+        if is_named or (decimal == "." and "," in text) or not _PLAIN.fullmatch(text):
+            types.append(pl.String())
+        else:
+            numbers = [*map(float, text.split())]
+            is_far = max(map(abs, numbers)) > 2**10 * (max(numbers) - min(numbers))
+            types.append(pl.Float64() if is_far or abs(numbers[0]) > 1e6 else pl.Float32())
+    return types[: layout.width]
 
 
-def _first_lines(file: Iterator[str]) -> list[str]:
-    lines, size, long = [], 0, 0
-    for line in file:
-        lines.append(line)
-        size, long = size + len(line), long + (len(line.strip("\n\t,; ")) > 0)
-        if long >= 200 or (long >= 8 and size > 2**17):
+def _read(
+    data: bytes, path: str, layout: Layout, types: list[pl.DataType], decimal: str
+) -> tuple[pl.DataFrame, np.ndarray | range]:
+    """Returns the cells and each row's line. Only an irregular file is read line by line."""
+    start, width = layout.rows[0].line, layout.width
+    for attempt in types, [pl.String()] * width:
+        try:
+            frame = pl.read_csv(
+                data,
+                has_header=False,
+                separator=layout.delimiter,
+                skip_lines=start - 1,
+                schema={str(i): kind for i, kind in enumerate(attempt)},
+                decimal_comma=decimal == "," and layout.delimiter != ",",
+            )
+        except pl.exceptions.PolarsError:
+            continue
+        # Polars fills a short row up, though its cells may have changed columns.
+        if frame[:, -1].has_nulls() and _is_ragged(data, layout, frame):
             break
-    return lines
+        strings = [str(i) for i, kind in enumerate(attempt) if kind == pl.String]
+        padded = [c for c in strings if frame[c].head(200).str.contains(r"^\s|\s$|^$").any()]
+        trimmed = pl.col(padded).str.strip_chars().str.strip_prefix('"').str.strip_suffix('"')
+        return frame.with_columns(trimmed.replace("", None)), range(start, start + len(frame))
+    lines = io.StringIO(data.decode(), newline="")
+    rows = check_widths(
+        [r for r in records(lines, layout.delimiter) if r.line >= start], width, path
+    )
+    cells = [(row.cells + [""] * width)[:width] for row in rows]
+    frame = pl.DataFrame(cells, dict.fromkeys(map(str, range(width)), pl.String), orient="row")
+    return frame.select(pl.all().replace("", None)), np.array([row.line for row in rows])
 
 
-def _read_typed(path: str, layout: Layout, decimal: str, options: Options) -> pl.DataFrame | None:
-    """Parses numbers as it reads, or returns None if some cell needs a closer look."""
-    if decimal == ",":
-        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            if layout.delimiter == "," or data.find(b".") >= 0:  # Polars takes 1.234 as decimal.
-                return None
-    strings = _string_columns(layout, options)
-    string, number = pl.String(), pl.Float32()
-    try:
-        frame = pl.read_csv(
-            Path(path),
-            has_header=False,
-            separator=layout.delimiter,
-            skip_lines=layout.rows[0].line - 1,
-            schema={str(i): string if i in strings else number for i in range(layout.width)},
-            decimal_comma=decimal == ",",
-            encoding="utf8" if _is_utf8(options) else options.encoding,
-            glob=False,
-        )
-    except pl.exceptions.PolarsError:
-        return None
-    # Polars keeps what pads a cell, and with it the quotes.
-    padded = (frame[str(i)].head(200).str.contains(r"^\s|\s$|^$").any() for i in strings)
-    return None if any(padded) else frame
-
-
-def _string_columns(layout: Layout, options: Options) -> set[int]:
-    """Returns the columns that may be labels or ids, whose spelling must survive."""
-    given = {options.label_column, options.id_column}
-    strings = {int(key) % layout.width for key in given if key.removeprefix("-").isdecimal()}
-    for i in range(layout.width):
-        name = layout.header[i] if layout.header else None
-        if name and (name in given or names_labels(name)):
-            strings.add(i)
-        elif not any(_FRACTION.fullmatch(row.cells[i]) for row in layout.rows):
-            cells = {row.cells[i] for row in layout.rows}
-            # A wide table shows too few rows to tell ids by their never repeating.
-            is_ids = len(cells) == len(layout.rows) and (i == 0 or layout.width < 256)
-            is_ids |= name is not None and names_ids(name)
-            if is_ids or i == layout.width - 1 or not all(map(_COUNT.fullmatch, cells)):
-                strings.add(i)
-    return strings
-
-
-def _read_strings(path: str, layout: Layout, options: Options) -> tuple[pl.DataFrame, np.ndarray]:
-    """Reads every cell as a string, with the line of each row."""
-    blocks, lines = [], []
-    schema = {str(i): pl.String for i in range(layout.width)}
-    with open_text(path, options) as file:
-        rows = (row for row in records(file, layout.delimiter) if row.line >= layout.rows[0].line)
-        while block := list(itertools.islice(rows, 2**20 // layout.width + 1)):
-            check_widths(block, layout.width, path)
-            lines += [row.line for row in block]
-            columns = zip(*(row.cells for row in block), strict=False)
-            blocks.append(pl.DataFrame(dict(zip(schema, columns, strict=False)), schema=schema))
-    return pl.concat(blocks).select(pl.all().replace("", None)), np.array(lines)
+def _is_ragged(data: bytes, layout: Layout, frame: pl.DataFrame) -> bool:
+    mark = layout.delimiter
+    above = b"".join(itertools.islice(io.BytesIO(data), layout.rows[0].line - 1))
+    quoted = frame.select(pl.col(pl.String).str.count_matches(mark, literal=True).sum())
+    blank = frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+    between = data.count(mark.encode()) - above.count(mark.encode()) - quoted.to_numpy().sum()
+    return between not in [(len(frame) - empty) * (layout.width - 1) for empty in (0, blank)]

@@ -2,18 +2,34 @@
 
 import math
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pda_jax.data.arrays import as_features, as_vector, listing
+from pda_jax.data.arrays import as_matrix, as_vector, listing
 from pda_jax.data.containers import Variables
-from pda_jax.data.domain import Domain, Request
-from pda_jax.data.labels import with_labels
-from pda_jax.data.names import names_ids, names_labels, words
+from pda_jax.data.domain import Options
+from pda_jax.data.names import CLASSES, IDS, kind_of, words
+from pda_jax.data.table import Labels, Table, of_columns
 
+_COLUMN_NAMES = re.compile(r"(feature|column|var|variable|gene)_?names|columns|genes")
+_CLASS_NAMES = re.compile(r"(class|target|label)_?names|classes")
 _CONTENT = re.compile(r"^[xy](?=$| |[st]$|\d|src|tar|tr|te)|\b(features?|feats?|feas?|fts|labels?)")
 _ROLES = {"s": "source", "src": "source", "t": "target", "tar": "target", "tgt": "target"}
+
+
+class Request(NamedTuple):
+    """What is asked of a file. For a target, it includes what the source was found to be."""
+
+    role: str
+    options: Options
+    label_count: int = 0  # The length of a separate file of labels.
+    width: int = 0
+    transposed: bool = False
+
+    def option(self, name: str) -> str:
+        """Returns this role's value of an option that each role has."""
+        return getattr(self.options, f"{self.role}_{name}")
 
 
 def holds_both(variables: Variables) -> bool:
@@ -21,35 +37,49 @@ def holds_both(variables: Variables) -> bool:
     return {"source", "target"} <= {_tag(key) for key in variables if not _is_label_name(key)}
 
 
-def to_domain(variables: Variables, path: str, request: Request) -> tuple[Domain, bool]:
+def to_table(variables: Variables, path: str, request: Request) -> tuple[Table, bool]:
     """Returns the domain asked for, and whether the file holds a column per sample."""
     key = _features_key(variables, path, request)
-    name = f"{path}, variable {key!r}" if key else path
     x = _get(variables, key, path, f"{request.role}_variable")
-    if x.ndim == 1 and x.shape[0] == request.width:
-        x = x.reshape(1, -1)
-    labels, label_key = None, None
-    if not request.label_count:
-        label_key = _labels_key(variables, key, path, request)
-    if label_key is not None:
-        labels = _dense(_get(variables, label_key, path, f"{request.role}_label_variable"))
-    count = request.label_count or (0 if labels is None else labels.size)
-
+    x = x.reshape(1, -1) if x.ndim == 1 and x.shape[0] == request.width else x
+    label_key = None if request.label_count else _labels_key(variables, key, path, request)
+    labels = None
+    if label_key:
+        where = f"{path}, variable {label_key!r}"
+        labels = Labels(
+            where, _dense(_get(variables, label_key, path, f"{request.role}_label_variable"))
+        )
+    count = request.label_count or (labels.values.size if labels else 0)
     transposed = x.ndim > 1 and _is_transposed(variables, key, count, request)
-    features = as_features(
-        x.transpose((1, 0, *range(2, x.ndim))) if transposed else x, name, precise=True
+    x = as_matrix(
+        x.transpose((1, 0, *range(2, x.ndim))) if transposed else x,
+        f"{path}, variable {key!r}" if key else path,
     )
-    rows = len(features)
-    if labels is not None:
-        labels = as_vector(labels, f"{path}, variable {label_key!r}", rows)
-    ids = np.arange(rows)
-    for other, value in variables.items():
-        is_ids = other != label_key and other and names_ids(other) and _length(value) == rows
-        if is_ids and len(_matrices(variables)) == 1:
-            spelled = with_labels(Domain(features, None, ids, None, path), value.ravel()).labels
-            ids = ids if spelled is None else spelled.astype(str)
-            break
-    return with_labels(Domain(features, None, ids, None, path), labels), transposed
+    rows, width = x.shape
+    labels = labels and Labels(labels.name, as_vector(labels.values, labels.name, rows))
+
+    vectors = {
+        k: _dense(v).ravel()
+        for k, v in variables.items()
+        if _length(v) and k not in (key, label_key)
+    }
+    names = [v for k, v in vectors.items() if _COLUMN_NAMES.fullmatch(words(k)) and len(v) == width]
+    classes = [v for k, v in vectors.items() if _CLASS_NAMES.fullmatch(words(k))]
+    alone = len(_matrices(variables)) == 1  # Else a vector may be the other domain's.
+    sides = [
+        (k, v) for k, v in vectors.items() if len(v) == rows and (alone or _tag(k) == _tag(key))
+    ]
+    sides = [
+        (k, v)
+        for k, v in sides
+        if not _is_label_name(k) and not any(v is n for n in names + classes)
+    ]
+    table = of_columns(path, sides, matrix=x, labels=labels)
+    table.matrix_header = tuple(names[0].astype(str).tolist()) if names else None
+    if labels and classes and labels.values.dtype.kind in "iuf":
+        first = int(labels.values.max() == len(classes[0]))  # MATLAB counts from 1.
+        table.facts["class_names"] = dict(enumerate(classes[0].astype(str).tolist(), first))
+    return table, transposed
 
 
 def to_labels(variables: Variables, path: str, request: Request) -> np.ndarray:
@@ -70,7 +100,7 @@ def _features_key(variables: Variables, path: str, request: Request) -> str:
         return given
     keys = _matrices(variables)
     if not keys:  # One sample, one feature, or a pickle.
-        keys = [k for k in variables if not _is_label_name(k) and not names_ids(k)]
+        keys = [k for k in variables if not _is_label_name(k) and kind_of(k) not in IDS]
         keys = [k for k in keys if variables[k] is None or _is_numeric(variables[k])]
     own = [k for k, v in variables.items() if _tag(k) == request.role and not _is_label_name(k)]
     if len(own) == 1 and any(_tag(key) in _ROLES.values() for key in keys):
@@ -104,6 +134,8 @@ def _labels_key(variables: Variables, features: str, path: str, request: Request
     if not named and set(variables) == {"arr_0", "arr_1"}:  # np.savez(file, x, y)
         return others[0]
     if request.role == "target":
+        return None
+    if request.options.label_column:
         return None
     keys = keys or [key for key in others if _length(variables[key]) in variables[features].shape]
     if keys:
@@ -159,7 +191,9 @@ def _is_label_name(key: str) -> bool:
     last = words(key.rpartition(".")[2])
     if re.search(r"names?$", last):  # One per class, not one per row.
         return False
-    return names_labels(last) or bool(re.search(r"^y([st]|src|tar|\d+)?(_|$)|_y$|label", last))
+    return kind_of(last) in CLASSES or bool(
+        re.search(r"^y([st]|src|tar|\d+)?(_|$)|_y$|label", last)
+    )
 
 
 def _is_numeric(value: Any) -> bool:

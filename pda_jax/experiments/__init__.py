@@ -6,6 +6,7 @@ from ml_collections import ConfigDict
 
 from pda_jax.experiments import single, tables
 from pda_jax.experiments.config import completed
+from pda_jax.experiments.workdir import Workdir
 from pda_jax.host import files
 
 RUNS = {"fit": single.run, "sweep": single.run, "predict": single.predict, "benchmark": tables.run}
@@ -14,4 +15,6 @@ RUNS = {"fit": single.run, "sweep": single.run, "predict": single.predict, "benc
 def run(config: ConfigDict, workdir: files.Path | None = None) -> pathlib.Path:
     """Does what `launch.py` does, and returns the work directory: a new one, if none is given."""
     config = completed(config)
-    return RUNS[config.run](config, workdir)
+    with Workdir(workdir, config) as folder:
+        RUNS[config.run](config, folder)
+        return folder.folder

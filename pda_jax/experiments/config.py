@@ -33,7 +33,8 @@ def for_method(name: str | Callable[..., Any], **settings: Any) -> ConfigDict:
     return _config(
         run="fit",
         method={"name": name, "path": "auto"} | defaults(scripts.resolve(name)) | settings,
-        data=_data(source="", target="", target_classes=""),
+        data=_data(source="", target="", target_classes="", known="", possible_classes=""),
+        unknown="",
         cross_validate=False,
         report=True,
         smoothness_radius=0.0,
@@ -128,10 +129,3 @@ def save(config: ConfigDict, path: pathlib.Path) -> None:
 
 def options(data: ConfigDict) -> Options:
     return Options(**{field.name: data[field.name] for field in dataclasses.fields(Options)})
-
-
-def items(listed: str | Sequence) -> list:
-    """Splits a list that was given on the command line."""
-    if not isinstance(listed, str):
-        return list(listed)
-    return [item.strip() for item in listed.split(",") if item.strip()]

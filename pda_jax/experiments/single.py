@@ -1,7 +1,8 @@
 """One source and one target: a fit, a sweep followed by a fit, or a saved model's labels."""
 
+import contextlib
 import dataclasses
-import pathlib
+import os
 import time
 from typing import Any
 
@@ -9,37 +10,36 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from pda_jax import data, methods
+from pda_jax.api import intake
 from pda_jax.api.adaptation import adapt
 from pda_jax.api.result import Result, load
-from pda_jax.data.benchmarks import keep_rows
 from pda_jax.diagnosis import diagnose, sample
-from pda_jax.experiments import scripts, summary, workdir
-from pda_jax.experiments.config import items, options
+from pda_jax.experiments import knowing, scripts, summary, workdir
+from pda_jax.experiments.config import options
+from pda_jax.experiments.workdir import Workdir
 from pda_jax.host import files
-from pda_jax.ops.choices import require_known
 from pda_jax.ops.smoothness import model_smoothness
 from pda_jax.sweeps.cross_validation import cross_validate
 from pda_jax.sweeps.engine import sweep
 from pda_jax.sweeps.swept import Swept
+
+TO_CHECK = 10
 
 
 def accuracy(labels: np.ndarray, target: data.Domain) -> float:
     return float(np.mean((labels == target.labels)[target.scored]))
 
 
-def _cut(target: data.Domain, classes: list[str]) -> data.Domain:
-    """Makes a partial task of a labelled target."""
-    if target.labels is None:
-        raise ValueError(f"data.target_classes needs labels, and {target.name} has none.")
-    names = target.labels.astype(str)
-    for name in classes:
-        require_known(name, np.unique(names).tolist(), "class in data.target_classes:")
-    known = True if target.labelled is None else target.labelled
-    return keep_rows(target, np.flatnonzero(np.isin(names, classes) & known))
+def _unadapted(result: Result, source: data.Domain, target: data.Domain) -> np.ndarray | None:
+    rows = [intake.rows(domain.features, domain.name, result) for domain in (source, target)]
+    path = "large" if result.path == "large" else "auto"
+    with contextlib.suppress(ValueError):  # Unit rows would erase these few columns.
+        return adapt(rows[0], source.labels, rows[1], "no_adaptation", path).labels
+    return None
 
 
 def _choose(
-    config: ConfigDict, inputs: tuple, method: Any, settings: dict[str, Any], folder: pathlib.Path
+    config: ConfigDict, inputs: tuple, method: Any, settings: dict[str, Any], folder: Workdir
 ) -> tuple[dict[str, Any], Swept | None]:
     """Returns the metrics that describe a choice of hyperparameters, if the config asks for one."""
     axes = scripts.resolve(config.grid.to_dict()) if config.run == "sweep" else {}
@@ -59,108 +59,105 @@ def _choose(
     return {"chosen": swept.best, "chosen_by": "modularity and entropy"}, swept
 
 
-def _write(folder: pathlib.Path, result: Result, target: data.Domain) -> None:
+def _write(folder: Workdir, result: Result, target: data.Domain, names: dict[Any, str]) -> None:
     if result.own_functions:
         print("There is no model.npz, since a saved model cannot hold your own function.")
     else:
         result.save(folder / "model.npz")
-    present = np.isin(result.classes, result.present_classes)
-    rows = zip(result.classes.tolist(), result.class_weights.round(6), present, strict=True)
-    files.write_csv(folder / "classes.csv", ["class", "share", "present"], rows)
-    workdir.write_predictions(folder, target.ids, result.labels, result.confidence)
+    labels, found = result.classes.tolist(), result.present_classes.tolist()
+    rows = [
+        {"class": label, "share": round(float(share), 6), "present": label in found}
+        | ({"name": names.get(label, label)} if names else {})
+        for label, share in zip(labels, result.class_weights, strict=True)
+    ]
+    workdir.write_rows(folder / "classes.csv", rows)
+    workdir.write_predictions(folder, target, result)
 
 
-def run(config: ConfigDict, where: files.Path | None) -> pathlib.Path:
+def run(config: ConfigDict, folder: Workdir) -> None:
     settings = scripts.resolve(config.method.to_dict())
     method, path = settings.pop("name"), settings.pop("path")
-    found = methods.find(method)
-    settings = found.resolve(settings)  # Before the files, which may be slow to read.
+    settings = methods.find(method).resolve(settings)  # Before the files, which may be slow.
     started = time.perf_counter()
     source, target = data.read_domains(config.data.source, config.data.target, options(config.data))
     if config.data.target_classes:
-        target = _cut(target, items(config.data.target_classes))
-    inputs, seconds = (
+        target = knowing.cut(target, config.data.target_classes)
+    inputs, told = (
         (source.features, source.labels, target.features),
-        {"read": time.perf_counter() - started},
+        knowing.arguments(config, source, target),
     )
+    seconds, started = {"read": time.perf_counter() - started}, time.perf_counter()
 
-    folder, started = workdir.choose(where, found.name.strip("<>")), time.perf_counter()
     metrics, swept = _choose(config, inputs, method, settings, folder)
-    result = adapt(*inputs, method, path, **settings | metrics.get("chosen", {}))
-    result = dataclasses.replace(result, columns=source.columns, backbone=config.data.backbone)
-    metrics |= {"path": result.path, "converged": result.converged, "seconds": seconds}
+    result = adapt(
+        inputs[0],
+        inputs[1],
+        inputs[2],
+        method,
+        path,
+        **told,
+        **settings | metrics.get("chosen", {}),
+    )
+    result = dataclasses.replace(
+        result, columns=source.columns, reading=source.settled | target.settled
+    )
+    diagnosis, to_check = diagnose(result, *inputs), result.to_check(TO_CHECK)
     seconds["fit"] = time.perf_counter() - started
-    workdir.begin(folder, config)
-    _write(folder, result, target)
+    folder.begin()
+    _write(folder, result, target, source.class_names)
+    workdir.write_to_check(to_fill := folder / "to_check.csv", target, result, to_check)
 
-    unadapted, scored = None, {}
+    target, unadapted, scored = knowing.for_scoring(target, result), None, {}
+    metrics |= knowing.scores(result, target) | {"path": result.path, "converged": result.converged}
     if target.labels is not None:
-        unadapted = adapt(
-            *inputs, "no_adaptation", "large" if result.path == "large" else "auto"
-        ).labels
-        metrics["accuracy"] = accuracy(result.labels, target)
-        metrics["accuracy_no_adaptation"] = accuracy(unadapted, target)
+        if (unadapted := _unadapted(result, source, target)) is not None:
+            metrics["accuracy_no_adaptation"] = accuracy(unadapted, target)
         if swept:
-            scored["accuracy"] = swept.accuracy(target.labels, target.scored)
-            metrics["regret"] = float(
-                scored["accuracy"].max() - scored["accuracy"][swept.best_index]
-            )
+            scored["accuracy"] = points = swept.accuracy(target.labels, target.scored)
+            metrics["regret"] = float(points.max() - points[swept.best_index])
     if swept:
         task = {"task": f"{source.name} → {target.name}"}
         workdir.write_rows(folder / "sweep.csv", [task | row for row in swept.table(**scored)])
-    diagnosis = diagnose(result, *inputs)
     metrics |= {"expected_accuracy": result.expected_accuracy, "sure": diagnosis.sure}
-    metrics["agreement"] = diagnosis.agreement
+    metrics |= {"agreement": diagnosis.agreement, "known_rows": len(result.known_rows)}
+    metrics |= {"columns": {"source": source.notes, "target": target.notes}, "seconds": seconds}
     if config.smoothness_radius > 0:
-        rows = target.features[sample(len(target.ids), 1000)]
-        rows = rows if result.origin is None else rows - result.origin
+        rows = intake.rows(target.features[sample(len(target.ids), 1000)], target.name, result)
         smoothness = model_smoothness(result.model, rows, config.smoothness_radius)
         metrics["model_smoothness"] = float(smoothness)
     workdir.write_metrics(folder, metrics)
-    lines = summary.verdict(result, diagnosis, target) | summary.facts(
-        result, source, target, metrics
-    )
-    summary.show(lines | {"Output": str(folder)})
+    lines = summary.verdict(result, diagnosis, source.class_names)
+    lines |= summary.advice(result, target, to_check, str(to_fill))
+    lines |= summary.facts(result, source, target, metrics)
+    summary.show(lines | {"Output": str(folder.folder)})
 
     if config.report:
         from pda_jax.report import pages  # Last, since matplotlib is slow to import.
 
-        page = pages.run_page(
-            lines,
-            result,
-            source,
-            target,
-            diagnosis,
-            unadapted,
-            swept,
-            scored.get("accuracy"),
+        extras = to_check, unadapted, swept, scored.get("accuracy")
+        files.write_text(
+            page := folder / "report.html", pages.run_page(lines, result, source, target, *extras)
         )
-        files.write_text(folder / "report.html", page)
-        summary.show({"Report": str(folder / "report.html")})
-    return folder
+        summary.show({"Report": str(page)})
 
 
-def predict(config: ConfigDict, where: files.Path | None) -> pathlib.Path:
+def predict(config: ConfigDict, folder: Workdir) -> None:
     if not config.model or not config.data.target:
         raise ValueError(
             "Set --config.model to a model.npz, and --config.data.target to the new rows."
         )
-    result = load(config.model)
-    reading = dataclasses.replace(
-        options(config.data), backbone=result.backbone or config.data.backbone
+    fitted, given = load(os.path.expanduser(config.model)), vars(options(config.data))
+    chosen: Any = {name: v for name, v in given.items() if v != getattr(data.Options, name)}
+    reading, precise = (
+        dataclasses.replace(data.Options(), **fitted.reading | chosen),
+        fitted.origin is not None,
     )
-    target = data.read_target(config.data.target, result.width, result.columns, reading)
-    target = data.align_labels(target, result.classes)
-    labels, confidence = result.predict_with_confidence(target.features)
+    target = data.read_target(config.data.target, fitted.width, fitted.columns, reading, precise)
+    target, result = data.align_labels(target, fitted.classes), fitted.predicted(target.features)
 
-    folder = workdir.choose(where, "predict")
-    workdir.begin(folder, config)
-    workdir.write_predictions(folder, target.ids, labels, confidence)
-    metrics = {} if target.labels is None else {"accuracy": accuracy(labels, target)}
-    workdir.write_metrics(folder, metrics)
+    folder.begin()
+    workdir.write_predictions(folder, target, result)
+    workdir.write_metrics(folder, metrics := knowing.scores(result, target))
     lines = {"Labelled": f"{target.name}: {len(target.ids):,} rows, by {result.method}"}
-    lines["Sure"] = summary.sure(confidence)
-    if metrics:
-        lines["Accuracy"] = f"{metrics['accuracy']:.1%}"
-    summary.show(lines | {"Output": str(folder)})
-    return folder
+    lines |= summary.columns(target=target) | {"Sure": summary.sure(result.confidence)}
+    summary.show(lines | summary.accuracy(metrics) | {"Output": str(folder.folder)})

@@ -8,8 +8,8 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from pda_jax.data import Domain, benchmarks
+from pda_jax.data.domain import items
 from pda_jax.experiments import workdir
-from pda_jax.experiments.config import items
 from pda_jax.experiments.single import accuracy
 from pda_jax.experiments.variants import Variant
 from pda_jax.host import files
@@ -19,7 +19,7 @@ Table = dict[str, dict[str, float]]  # Percentages, by column and then by row.
 
 
 def _score(
-    variant: Variant, source: Domain, target: Domain, folder: pathlib.Path
+    variant: Variant, source: Domain, target: Domain, folder: workdir.Workdir
 ) -> tuple[dict[str, float], list[dict[str, Any]]]:
     """Returns the accuracy under each of a variant's columns, and a sweep's rows."""
     name = variant.name
@@ -60,7 +60,7 @@ def markdown(cells: list[list[str]]) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def run(config: ConfigDict, where: files.Path | None) -> pathlib.Path:
+def run(config: ConfigDict, folder: workdir.Workdir) -> None:
     from tqdm.auto import tqdm
 
     benchmark = config.benchmark
@@ -77,7 +77,7 @@ def run(config: ConfigDict, where: files.Path | None) -> pathlib.Path:
     if not tasks:
         raise ValueError(f"No task lies within benchmark.domains={benchmark.domains!r}.")
 
-    folder, rows, points = workdir.choose(where, benchmark.name), [], []
+    rows, points = [], []
     started = time.perf_counter()
     for task in tqdm(tasks, unit="task", leave=False):
         source, target = task.load()
@@ -101,7 +101,7 @@ def run(config: ConfigDict, where: files.Path | None) -> pathlib.Path:
     cells = cells_of(table)
     text = markdown(cells) + "".join(f"\n{note}\n" for note in notes)
 
-    workdir.begin(folder, config)
+    folder.begin()
     workdir.write_rows(folder / "tasks.csv", rows)
     if points:
         workdir.write_rows(folder / "sweep.csv", points)
@@ -111,11 +111,10 @@ def run(config: ConfigDict, where: files.Path | None) -> pathlib.Path:
     workdir.write_metrics(
         folder, {"accuracy": means, "seconds": {"total": time.perf_counter() - started}}
     )
-    print(f"{text}\nOutput: {folder}", flush=True)
+    print(f"{text}\nOutput: {folder.folder}", flush=True)
     if config.report:
         from pda_jax.report import pages
 
         files.write_text(
             folder / "report.html", pages.table_page(benchmark.name, cells, notes, measured)
         )
-    return folder

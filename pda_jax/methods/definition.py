@@ -66,6 +66,7 @@ class Method:
         landmarks: That hyperparameter's default on the large-scale path, if there is such a path.
         samples: Whether that path is the exact one on a sample, and so is run in stages too.
         ignores_offsets: Whether adding a constant to a column changes no label.
+        narrows: Whether it gets only the most informative columns of a wide sparse matrix.
         prepare: The `shared` part of `function` that needs only the source.
         grid: Plans a faster way through the `axes` of a grid than point by point, or returns None.
         axes: Those hyperparameters.
@@ -78,6 +79,7 @@ class Method:
     landmarks: int | None = None
     samples: bool = False
     ignores_offsets: bool = False
+    narrows: bool = False
     prepare: Callable[..., Any] | None = None
     grid: Callable[..., Any] | None = None
     axes: tuple[str, ...] = ()

@@ -62,8 +62,8 @@ def correct(
     sharp, rows = unit_sum(chances**power), checked.rows
     spread = (doubt(sharp) + 0.01) ** caution
     moved = sharp + spread * (weights @ ((answers - sharp[rows]) / spread[rows]))
-    told = jnp.clip(weights @ checked.real[:, None].astype(weights.dtype), 0, 1)
-    return unit_sum(jnp.maximum(moved, sharp / 100) ** (1 / power + told / 2))
+    told = jnp.max(kernel[rows] * checked.real[:, None], axis=0)[:, None]
+    return unit_sum(jnp.maximum(moved, sharp / 100) ** (1 / power + 0.7 * told))
 
 
 @pure(light=True)

@@ -1,59 +1,61 @@
-"""The papers' figures. Each function returns a matplotlib `Figure`, and none needs a display."""
+"""Figures of a result. Each function returns a matplotlib `Figure`, and none needs a display."""
 
-import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from pda_jax.api.assessment import NEW, SURE
 from pda_jax.api.result import Result
-from pda_jax.api.task import encode
-from pda_jax.diagnosis import sample
+from pda_jax.diagnosis import sample, sampled
 from pda_jax.host.stages import staged
 from pda_jax.ops.preprocessing import KINDS, scale_domains
 from pda_jax.report import layout
-from pda_jax.sweeps.swept import Swept
+from pda_jax.report.drawing import (
+    BLUE,
+    GREY,
+    MOST_BARS,
+    ORANGE,
+    draw_bars,
+    name_ticks,
+    new_figure,
+    shortened,
+)
+from pda_jax.report.grids import ablation_bars, heat_maps, sensitivity
 
-BLUE, ORANGE, GREY = "#2563a8", "#e07b28", "#b8bcc4"
-MOST_BARS = 70
+__all__ = [
+    "ablation_bars",
+    "class_similarity",
+    "class_weights",
+    "confidence",
+    "convergence",
+    "heat_maps",
+    "per_class_accuracy",
+    "sensitivity",
+    "target_map",
+    "tsne",
+]
+
+PALETTE = matplotlib.colormaps["tab20"]([0, 2, 4, 6, 8, 10, 12, 16, 18, 1, 3, 5, 7, 9, 11, 13, 17])
+Names = Mapping[Any, str]  # What to call each label, if not by its value.
+_VALUES: Names = {}
 
 
-def _panels(count: int, width: float = 10, height: float = 3.4) -> tuple[Figure, list[Axes]]:
-    figure = Figure((width, height), layout="constrained")
-    panels = list(figure.subplots(1, count, squeeze=False)[0])
-    for panel in panels:
-        panel.spines[["top", "right"]].set_visible(False)
-    return figure, panels
-
-
-def _ticks(axis: Any, names: Sequence[Any] | np.ndarray, room: int = 90) -> None:
-    """Names the positions 0, 1, ... A `$` in a user's text must not start a formula."""
-    texts = [text if len(text := str(name)) <= 20 else text[:19] + "…" for name in names]
-    crowded = axis.axis_name == "x" and sum(map(len, texts)) + 2 * len(texts) > room
-    step = -(-len(texts) // MOST_BARS)
-    style = {"rotation": 90 * crowded, "fontsize": 7 if len(texts) > 25 else 9}
-    axis.set_ticks(range(0, len(texts), step), texts[::step], parse_math=False, **style)
-
-
-def _bars(panel: Axes, series: Mapping[str, Any], colors: Sequence[Any]) -> None:
-    width = 0.8 / len(series)
-    for i, (name, heights) in enumerate(series.items()):
-        places = np.arange(len(heights)) + (i + 0.5) * width - 0.4
-        panel.bar(places, heights, width, label=name, color=colors[i % len(colors)])
-    panel.legend(frameon=False, ncols=4, loc="lower left", bbox_to_anchor=(0, 1))
+def _named(result: Result, names: Names) -> np.ndarray:
+    return np.array([str(names.get(label, label)) for label in result.classes.tolist()])
 
 
 def _present(result: Result) -> np.ndarray:
     return np.isin(result.classes, result.present_classes)
 
 
-def class_weights(result: Result, y_target: Any = None) -> Figure:
+def class_weights(result: Result, y_target: Any = None, names: Names = _VALUES) -> Figure:
     """Each class's estimated share of the target, beside the true one if known (DCDF Fig. 6)."""
-    figure, [panel] = _panels(1)
+    figure, [panel] = new_figure(1)
     weights = result.class_weights
     shown = np.sort(np.argsort(-weights, kind="stable")[:MOST_BARS])
     present, places = _present(result)[shown], np.arange(len(shown))
@@ -63,7 +65,7 @@ def class_weights(result: Result, y_target: Any = None) -> Figure:
     if y_target is not None:
         shares = (np.asarray(y_target)[:, None] == result.classes[shown]).mean(axis=0)
         panel.plot(places, shares, "D", color=ORANGE, markersize=4, label="true share")
-    _ticks(panel.xaxis, result.classes[shown])
+    name_ticks(panel.xaxis, _named(result, names)[shown])
     panel.set_ylabel("share of the target")
     panel.yaxis.set_major_formatter(PercentFormatter(1, 0))
     panel.legend(frameon=False, ncols=3, loc="lower left", bbox_to_anchor=(0, 1))
@@ -72,90 +74,136 @@ def class_weights(result: Result, y_target: Any = None) -> Figure:
 
 def confidence(result: Result) -> Figure:
     """How many rows have each confidence."""
-    figure, [panel] = _panels(1, height=2.4)
+    figure, [panel] = new_figure(1, height=2.4)
     panel.hist(result.confidence, 40, range=(0, 1), color=BLUE)
     panel.set(xlabel="confidence", ylabel="target rows", xlim=(0, 1))
     return figure
 
 
-def per_class_accuracy(y_target: Any, predictions: Mapping[str, np.ndarray]) -> Figure:
+def per_class_accuracy(
+    y_target: Any, predictions: Mapping[str, np.ndarray], names: Names = _VALUES
+) -> Figure:
     """Each method's accuracy on each class of the target (DCDF Fig. 7)."""
-    figure, [panel] = _panels(1)
+    figure, [panel] = new_figure(1)
     truth = np.asarray(y_target)
     classes = np.unique(truth)[:MOST_BARS]
     series = {k: [np.mean(v[truth == c] == c) for c in classes] for k, v in predictions.items()}
-    _bars(panel, series, (GREY, BLUE, ORANGE))
-    _ticks(panel.xaxis, classes)
+    draw_bars(panel, series, (GREY, BLUE, ORANGE))
+    name_ticks(panel.xaxis, [names.get(label, label) for label in classes.tolist()])
     panel.set(ylabel="accuracy", ylim=(0, 1))
     panel.yaxis.set_major_formatter(PercentFormatter(1))
     return figure
 
 
-def _views(
-    result: Result, x_source: Any, y_source: Any, x_target: Any, most: int
-) -> tuple[dict[str, list[np.ndarray]], np.ndarray, np.ndarray]:
-    """Samples both domains as unit rows, before and after, with each row's class number."""
-    task = encode(x_source, y_source, x_target)
-    rows = [sample(len(x), most) for x in (task.x_source, task.x_target)]
-    before = [task.x_source[rows[0]], task.x_target[rows[1]]]
-    if "source_embedding" in result.details:
-        after = [
-            result.details[f"{side}_embedding"][i]
-            for side, i in zip(("source", "target"), rows, strict=True)
-        ]
-    else:
-        kind = result.settings.get("preprocess")
-        with staged():
-            after = [*scale_domains(*before, kind=kind if kind in KINDS else "unit")[:2]]
-    views = {
-        name: [np.asarray(x) / np.linalg.norm(x, axis=1, keepdims=True).clip(1e-30) for x in pair]
-        for name, pair in (("Before", before), ("After", after))
-    }
-    return views, task.onehot[rows[0]].argmax(axis=1), result.scores[rows[1]].argmax(axis=1)
+def _unit(x: np.ndarray) -> np.ndarray:
+    return np.asarray(x) / np.linalg.norm(x, axis=1, keepdims=True).clip(1e-30)
+
+
+def _places(x: np.ndarray) -> np.ndarray:
+    with staged():
+        return np.asarray(layout.tsne(x @ x.T))
+
+
+def _colors(result: Result, names: Names) -> tuple[np.ndarray, list[Line2D]]:
+    """Returns each class's colour and a legend. The largest found classes have their own."""
+    largest = np.argsort(-result.class_weights, kind="stable")
+    shown = np.sort(largest[_present(result)[largest]][: len(PALETTE)])
+    colors = np.tile(matplotlib.colors.to_rgba(GREY), (len(result.classes), 1))
+    colors[shown] = PALETTE[: len(shown)]
+    keys = [_key(_named(result, names)[i], "o", colors[i]) for i in shown]
+    return colors, keys + [_key("other classes", "o", GREY)] * (len(shown) < len(colors))
+
+
+def _key(name: Any, marker: str, color: Any, **style: Any) -> Line2D:
+    return Line2D([], [], linestyle="", marker=marker, color=color, label=shortened(name), **style)
+
+
+def _legend(figure: Figure, keys: list[Line2D]) -> None:
+    # Given apart, a name that starts with an underscore is not hidden.
+    names = [str(key.get_label()) for key in keys]
+    legend = figure.legend(keys, names, loc="outside right center", frameon=False, fontsize=9)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+
+
+def target_map(
+    result: Result, to_check: Any = (), names: Names = _VALUES, rows: int = 500
+) -> Figure:
+    """The target by label, with its novel rows, its checked ones and those `to_check`.
+
+    No label shapes this map, so a cluster of two colours, or a colour in two, is a warning.
+    """
+    if (survey := result.judged().survey) is None:
+        raise ValueError("A model of format version 1 has no map: fit it again.")
+    marked = np.flatnonzero(np.isin(survey.rows, [*to_check, *result.known_rows[: rows // 4]]))
+    shown = np.union1d(marked, sample(len(survey.rows), rows - len(marked)))
+    x, y = _places(_unit(np.asarray(survey.places)[shown].reshape(len(shown), -1))).T
+    shown, (colors, keys) = survey.rows[shown], _colors(result, names)
+    own = colors[result.scores[shown].argmax(axis=1)]
+    own[:, 3] = 0.4 + 0.6 * (result.confidence[shown] >= SURE)
+    novel, known = result.novelty[shown] > NEW, np.isin(shown, result.known_rows)
+
+    figure, [panel] = new_figure(1, height=6)
+    panel.scatter(x, y, 40, own, linewidths=0)
+    panel.scatter(x[novel], y[novel], 14, "k", marker="x", linewidths=0.7)
+    panel.scatter(x[known], y[known], 260, own[known], marker="*", edgecolors="k")
+    for rank, row in enumerate(to_check, 1):
+        box = {"boxstyle": "square,pad=0.15", "facecolor": "white", "linewidth": 0.7}
+        for i in np.flatnonzero(shown == row):
+            panel.text(x[i], y[i], str(rank), ha="center", va="center", fontsize=8, bbox=box)
+    keys += [_key("pale: not sure", "o", "k", alpha=0.25, markeredgewidth=0)]
+    keys += [_key("novel", "x", "k")] * bool(novel.any())
+    keys += [_key("checked", "*", "k", markersize=12, fillstyle="none")] * bool(known.any())
+    keys += [_key("to check", "s", "k", markersize=9, fillstyle="none")] * bool(len(to_check))
+    _legend(figure, keys)
+    panel.set_axis_off()
+    return figure
 
 
 def tsne(result: Result, x_source: Any, y_source: Any, x_target: Any, rows: int = 250) -> Figure:
     """Up to `rows` of each domain, as given and as the method sees them (DCDF Fig. 4)."""
-    views, source_class, target_class = _views(result, x_source, y_source, x_target, rows)
-    present = np.flatnonzero(_present(result))
-    palette = [c for i, c in enumerate(matplotlib.colormaps["tab10"](range(10))) if i != 7]
-    colors = np.tile(matplotlib.colors.to_rgba(GREY), (len(result.classes), 1))
-    colors[present] = np.resize([*palette, (0.1, 0.1, 0.1, 1)], (len(present), 4))
-
-    figure, panels = _panels(2, height=4.8)
-    for panel, (title, pair) in zip(panels, views.items(), strict=True):
-        x = np.vstack(pair)
+    before, classes, shown = sampled(result, x_source, y_source, x_target, rows)
+    sides = [result.details.get(f"{side}_embedding") for side in ("source", "target")]
+    if sides[0] is not None and np.all(result.possible):  # Else it has fewer source rows.
+        after = [np.asarray(x)[i] for x, i in zip(sides, shown, strict=True)]
+    else:
+        kind = result.settings.get("preprocess")
         with staged():
-            source, target = np.split(np.asarray(layout.tsne(x @ x.T)), [len(pair[0])])
+            after = [*scale_domains(*before, kind=kind if kind in KINDS else "unit")[:2]]
+    (figure, panels), (colors, keys) = new_figure(2, height=4.8), _colors(result, {})
+    for panel, title, pair in zip(panels, ("Before", "After"), (before, after), strict=True):
+        source, target = np.split(_places(_unit(np.vstack(pair))), [len(pair[0])])
         panel.scatter(
-            source[:, 0], source[:, 1], 24, facecolors="none", edgecolors=colors[source_class]
+            source[:, 0], source[:, 1], 24, facecolors="none", edgecolors=colors[classes[0]]
         )
         panel.scatter(
-            target[:, 0], target[:, 1], 22, c=colors[target_class], marker="v", linewidths=0
+            target[:, 0], target[:, 1], 22, c=colors[classes[1]], marker="v", linewidths=0
         )
         panel.set(title=title)
         panel.set_axis_off()
-    key = "○ source, by class      ▼ target, by predicted class      grey: judged absent"
-    figure.supxlabel(key, fontsize=10)
+    _legend(figure, [*keys, _key("source", "o", "k", fillstyle="none"), _key("target", "v", "k")])
     return figure
 
 
-def class_similarity(result: Result, x_source: Any, y_source: Any, x_target: Any) -> Figure:
-    """Mean cosines between source classes and the target's predicted ones (DCDF Fig. 5)."""
-    views, *numbers = _views(result, x_source, y_source, x_target, 4000)
-    present = np.flatnonzero(_present(result))
-    classes = [np.unique(numbers[0]), np.intersect1d(numbers[1], present)]
-    figure, panels = _panels(2, height=4.2)
-    for panel, (title, pair) in zip(panels, views.items(), strict=True):
-        source, target = (
-            np.array([x[number == c].mean(axis=0) for c in shown]).reshape(-1, x.shape[1])
-            for x, number, shown in zip(pair, numbers, classes, strict=True)
+def class_similarity(
+    result: Result, x_source: Any, y_source: Any, x_target: Any, names: Names = _VALUES
+) -> Figure:
+    """Cosines between source classes and the target's predicted ones, unadapted (DCDF Fig. 5)."""
+    features, numbers, _ = sampled(result, x_source, y_source, x_target, 4000)
+    centre, spread = (f(np.vstack(features), axis=0) for f in (np.mean, np.std))
+    classes = [np.unique(numbers[0]), np.intersect1d(numbers[1], np.flatnonzero(_present(result)))]
+    source, target = (
+        _unit(
+            (np.reshape([x[number == c].mean(axis=0) for c in shown], (-1, len(centre))) - centre)
+            / (spread + 1e-20)
         )
-        figure.colorbar(panel.imshow(target @ source.T, cmap="Blues", aspect="auto"), shrink=0.8)
-        _ticks(panel.xaxis, result.classes[classes[0]], room=40)
-        _ticks(panel.yaxis, result.classes[classes[1]])
-        panel.set(title=title, xlabel="source class")
-    panels[0].set_ylabel("predicted class")
+        for x, number, shown in zip(features, numbers, classes, strict=True)
+    )
+    figure, [panel] = new_figure(1, height=min(2.2 + len(target) / 6, 8))
+    figure.colorbar(panel.imshow(target @ source.T, cmap="Blues", aspect="auto", vmin=0, vmax=1))
+    name_ticks(panel.xaxis, _named(result, names)[classes[0]])
+    name_ticks(panel.yaxis, _named(result, names)[classes[1]])
+    panel.set(xlabel="source class", ylabel="predicted class")
     return figure
 
 
@@ -163,7 +211,7 @@ def convergence(result: Result, y_target: Any = None, rows: Any = slice(None)) -
     """Labels changed in each round and, if `rows` are labelled, accuracy (DCDF Fig. 8a)."""
     history = result.details["label_history"]
     history = history[: int(result.details.get("rounds", len(history))) + 1]
-    figure, panels = _panels(1 if y_target is None else 2, height=2.8)
+    figure, panels = new_figure(1 if y_target is None else 2, height=2.8)
     panels[0].plot(
         range(1, len(history)), (history[1:] != history[:-1]).mean(axis=1), "o-", color=BLUE
     )
@@ -177,64 +225,4 @@ def convergence(result: Result, y_target: Any = None, rows: Any = slice(None)) -
         panel.set_xlabel("round")
         panel.xaxis.set_major_locator(MaxNLocator(integer=True))
         panel.yaxis.set_major_formatter(PercentFormatter(1, 1))
-    return figure
-
-
-def _through_best(swept: Swept, values: np.ndarray, *names: str) -> np.ndarray:
-    """Cuts grid-shaped values along the named axes, holding the others at the chosen point."""
-    pairs = zip(swept.grid, swept.best_index, strict=True)
-    return values[tuple(slice(None) if name in names else i for name, i in pairs)]
-
-
-def _quantity(swept: Swept, accuracy: np.ndarray | None) -> tuple[str, np.ndarray]:
-    if accuracy is None:
-        return "label-free criterion", swept.criterion
-    return "accuracy, %", 100 * accuracy
-
-
-def sensitivity(swept: Swept, accuracy: np.ndarray | None = None) -> Figure:
-    """Accuracy, or else the criterion, along each axis (IDSP Fig. 2, DCDF Fig. 8)."""
-    label, values = _quantity(swept, accuracy)
-    figure, panels = _panels(len(swept.grid), height=3)
-    for panel, (name, ticks), chosen in zip(
-        panels, swept.grid.items(), swept.best_index, strict=True
-    ):
-        curve = _through_best(swept, values, name)
-        panel.plot(curve, "o-", color=BLUE, markersize=4)
-        panel.plot(chosen, curve[chosen], "*", color=ORANGE, markersize=14)
-        _ticks(panel.xaxis, ticks, room=110 // len(panels))
-        panel.set_xlabel(name)
-    panels[0].set_ylabel(label)
-    return figure
-
-
-def heat_maps(swept: Swept, accuracy: np.ndarray | None = None) -> Figure:
-    """The same over pairs of the three longest axes. The grid needs two axes or more."""
-    label, values = _quantity(swept, accuracy)
-    longest = sorted(swept.grid, key=lambda name: -len(swept.grid[name]))[:3]
-    pairs = list(itertools.combinations([name for name in swept.grid if name in longest], 2))
-    chosen = dict(zip(swept.grid, swept.best_index, strict=True))
-    figure, panels = _panels(len(pairs))
-    for panel, (down, across) in zip(panels, pairs, strict=True):
-        cut = _through_best(swept, values, down, across)
-        image = panel.imshow(
-            cut, origin="lower", aspect="auto", vmin=values.min(), vmax=values.max()
-        )
-        panel.plot(
-            chosen[across], chosen[down], "*", color=ORANGE, markeredgecolor="k", markersize=14
-        )
-        _ticks(panel.xaxis, swept.grid[across], room=100 // len(panels))
-        _ticks(panel.yaxis, swept.grid[down])
-        panel.set(xlabel=across, ylabel=down)
-    figure.colorbar(image, ax=panels, label=label)
-    return figure
-
-
-def ablation_bars(table: Mapping[str, Mapping[str, float]]) -> Figure:
-    """Accuracies in percent, given by method and then by task (IDSP Fig. 3)."""
-    figure, [panel] = _panels(1, height=4)
-    series = {name: list(column.values()) for name, column in table.items()}
-    _bars(panel, series, matplotlib.colormaps["tab10"](range(10)).tolist())
-    _ticks(panel.xaxis, list(next(iter(table.values()))), room=130)
-    panel.set(ylabel="accuracy, %", ylim=(0, 100))
     return figure

@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 
 from pda_jax.api.result import Result
 from pda_jax.data import Domain
-from pda_jax.diagnosis import Diagnosis
 from pda_jax.report import figures
 from pda_jax.sweeps.swept import Swept
 
@@ -24,6 +23,8 @@ table { border-collapse: collapse; display: block; overflow-x: auto }
 th, td { text-align: left; vertical-align: top; padding: .25rem 1.2rem .25rem 0;
          border-bottom: 1px solid #e3e6ea }
 th { white-space: nowrap }
+div { font-size: 1.2rem; padding: .8rem 1rem; margin-bottom: 1rem; border-radius: .4rem }
+.Trustworthy { background: #dcf2e0 } .Use { background: #fdf0cf } .Doubtful { background: #fbdcd9 }
 """
 
 
@@ -68,55 +69,65 @@ def run_page(
     result: Result,
     source: Domain,
     target: Domain,
-    diagnosis: Diagnosis,
+    to_check: np.ndarray,
     unadapted: np.ndarray | None = None,
     swept: Swept | None = None,
     swept_accuracy: np.ndarray | None = None,
 ) -> str:
     """Returns the report of a fit, and of the sweep that chose its settings if there was one."""
-    inputs = result, source.features, source.labels, target.features
-    truth = None if target.labels is None else target.labels[target.scored]
+    truth, names = (
+        None if target.labels is None else target.labels[target.scored],
+        source.class_names,
+    )
 
     def parts() -> Iterator[str]:
-        yield _table(summary.items())
-        if swept:
-            yield from _sweep_sections(swept, swept_accuracy)
+        grade, _, rest = summary["Verdict"].partition(":")
+        yield f'<div class="{grade.split()[0]}"><b>{escape(grade)}:</b>{escape(rest)}</div>'
+        yield _table(item for item in summary.items() if item[0] != "Verdict")
+        caption = (
+            "Similar target rows lie together, in a t-SNE map that no label has shaped. Doubt a"
+            " cluster of mixed colours, and a colour that has several clusters."
+        )
+        yield _section("Map", caption, figures.target_map(result, to_check, names))
+        caption = "Labels for these rows would help most. They are in to_check.csv, to fill in."
+        yield _section("Rows to check", caption, _rows_to_check(result, target, to_check, names))
         caption = "The share of the target's rows that each source class is estimated to have."
-        yield _section("Classes", caption, figures.class_weights(result, truth))
-        caption = "A t-SNE map of a sample, as given and in the features that the method works on."
-        yield _section("Both domains", caption, figures.tsne(*inputs))
-        caption = "Mean cosine between classes. A row with two dark cells is a likely confusion."
-        yield _section("Class similarity", caption, figures.class_similarity(*inputs))
-        if truth is not None and unadapted is not None:
-            labels = {"no adaptation": unadapted, result.method: result.labels}
-            bars = figures.per_class_accuracy(
-                truth, {k: v[target.scored] for k, v in labels.items()}
-            )
-            yield _section("Accuracy by class", "On the target rows that have a label.", bars)
-        if "label_history" in result.details:
-            curves = figures.convergence(result, truth, target.scored)
-            yield _section("Convergence", "Round 0 holds the first labels.", curves)
+        yield _section("Classes", caption, figures.class_weights(result, truth, names))
+        caption = "Cosines before adapting. Two dark cells in a row mean a risk of confusion."
+        inputs = result, source.features, source.labels, target.features
+        yield _section("Class similarity", caption, figures.class_similarity(*inputs, names))
         caption = "Many rows on the left mean that the answer is in doubt."
         yield _section("Confidence", caption, figures.confidence(result))
-
-        rows = diagnosis.doubtful[:20]
-        ranked = result.classes[np.argsort(-result.scores[rows], axis=1, kind="stable")[:, :2]]
-        cells = zip(
-            target.ids[rows],
-            ranked[:, 0],
-            result.confidence[rows].round(2),
-            ranked[:, -1],
-            strict=True,
-        )
-        caption = "The rows with the least confidence."
-        yield _section(
-            "Check first", caption, _table(cells, ("id", "label", "confidence", "runner-up"))
-        )
+        if truth is not None:
+            labels = {"no adaptation": unadapted, result.method: result.labels}
+            scored = {k: v[target.scored] for k, v in labels.items() if v is not None}
+            bars = figures.per_class_accuracy(truth, scored, names)
+            yield _section("Accuracy by class", "On the rows that the target's file labels.", bars)
+            if (
+                "label_history" in result.details
+                and not result.corrected
+                and np.all(result.possible)
+            ):
+                curves = figures.convergence(result, truth, target.scored)
+                yield _section("Convergence", "Round 0 holds the first labels.", curves)
+        if swept:
+            yield from _sweep_sections(swept, swept_accuracy)
         yield _section(
             "Settings", "config.json has the whole config.", _table(result.settings.items())
         )
 
     return _page(f"pda_jax: {result.method}", parts())
+
+
+def _rows_to_check(result: Result, target: Domain, rows: np.ndarray, names: Mapping) -> str:
+    second = result.classes[np.argsort(-result.scores[rows], axis=1, kind="stable")[:, :2][:, -1]]
+    columns = {name: values[rows] for name, values in result.to_columns().items()}
+    cells: dict[str, Any] = {"": range(1, len(rows) + 1), "id": target.ids[rows]}
+    for name, values in (columns | {"runner-up": second}).items():
+        is_label = name in ("label", "runner-up")
+        cells[name] = [names.get(v, v) if is_label else f"{v:.2f}" for v in values.tolist()]
+    cells |= {f"{name} ": values[rows] for name, values in target.carried.items()}
+    return _table(zip(*cells.values(), strict=True), [*cells])
 
 
 def table_page(

@@ -1,5 +1,6 @@
 """The finished points of a sweep: in memory, on disk, and agreed among hosts."""
 
+import contextlib
 import hashlib
 import json
 import pathlib
@@ -41,8 +42,9 @@ class Ledger:
         self.done = np.zeros(len(next(iter(columns.values()))), bool)
         self.folder = folder if jax.process_index() == 0 else None
         for path in self.folder.glob("*.npz") if self.folder else ():
-            with np.load(path) as saved:
-                self._enter(**saved)
+            # A damaged file's points are computed again. The archive has a checksum for each array.
+            with contextlib.suppress(*files.DAMAGED), np.load(path) as saved:
+                self._enter(saved["index"], **{name: saved[name] for name in columns})
         if jax.process_count() > 1:
             from jax.experimental.multihost_utils import broadcast_one_to_all
 

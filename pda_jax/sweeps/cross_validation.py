@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pda_jax.api import intake
 from pda_jax.data import as_features, as_labels
 from pda_jax.methods import defaults
 from pda_jax.sweeps.engine import sweep
@@ -29,6 +30,7 @@ def cross_validate(
     They have no shift, so ties are common; the point nearest the defaults wins them.
     The default grid is `alpha_p` and `alpha_c` over the decades from 0.01 to 10.
     """
+    x_source, y_source, *_ = intake.resolved(x_source, y_source, None)
     x = as_features(x_source, "x_source", precise=True)
     y = as_labels(y_source, "y_source", len(x))
     if not 2 <= folds <= len(x):

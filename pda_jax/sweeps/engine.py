@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pda_jax import methods
+from pda_jax.api import intake
 from pda_jax.api import task as tasks
 from pda_jax.api.result import NOT_FINITE
 from pda_jax.host import files, machine, memory, programs, stages
@@ -125,9 +126,10 @@ def sweep(
     found = methods.find(method)
     axes, settings = _checked_grid(grid, found, settings), found.resolve(settings)
     tasks.check_path(found, path)
-    source = tasks.encode_source(x_source, y_source)
+    inputs = intake.resolved(x_source, y_source, x_target)
+    source = tasks.encode_source(inputs, found)
     source.screen(found, settings)
-    target = source.target(x_target)
+    target = source.target(inputs.x_target)
     task = tasks.Task(source.features, source.onehot, target.features)
     tasks.report_wild(target.is_wild, "target", "their labels mean nothing")
     work = _Sweep(task, found, tasks.choose_path(task, found, path), axes, settings)

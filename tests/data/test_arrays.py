@@ -3,12 +3,12 @@ import sys
 
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 
-from pda_jax.data import as_features, as_labels, column_names
+from pda_jax.data import as_features, as_labels
 
-pd = pytest.importorskip("pandas")
 X = np.array([[1, 0, 3], [4, 5, 0]], np.float32)
 
 
@@ -48,15 +48,6 @@ def test_numbers_whose_sum_overflows_are_finite():
     assert as_features(np.full((3, 3), 3e38), "x").shape == (3, 3)
 
 
-def test_a_frames_columns_follow_the_sources():
-    frame = pd.DataFrame(X, columns=["a", "b", "c"]).assign(note="text")
-    assert column_names(frame) == ("a", "b", "c", "note")
-    assert column_names(X) is None and column_names(pd.DataFrame(X)) is None
-    np.testing.assert_array_equal(as_features(frame, "x", ("c", "a")), X[:, [2, 0]])
-    with pytest.raises(ValueError, match="x lacks the source's columns 'd'"):
-        as_features(frame, "x", ("a", "d"))
-
-
 @pytest.mark.parametrize(
     ("x", "message"),
     [
@@ -65,13 +56,12 @@ def test_a_frames_columns_follow_the_sources():
         ([[1, 1e300]], r"1e\+300.* float32"),
         ([[1, None]], "None"),
         (np.ma.masked_equal(X, 5), "row 1, column 1"),
-        (pd.DataFrame({"a": [1], "b": ["cat"]}), "column 'b' .* 'cat'"),
+        (pd.DataFrame([[1, "cat"]]), "column 1 .* 'cat'"),
         ([[1j]], "real numbers"),
         ([[1, 2], [3]], "different lengths"),
         (np.zeros((0, 3)), "empty"),
         (np.zeros(3), r"\(3,\)"),
         (np.zeros((2, 3, 4)), r"\(2, 3, 4\)"),
-        (scipy.sparse.csr_array((10**5, 10**6)), "373 GiB"),
     ],
 )
 def test_bad_features(x, message):

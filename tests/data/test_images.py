@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pda_jax.data import Options, images, read_domains
-from pda_jax.data.backbones import open_image
+from pda_jax.data import Options, encoders, read_domains
+from pda_jax.data.images import find_ranges, open_image
 
 Image = pytest.importorskip("PIL.Image")
 
@@ -31,11 +31,11 @@ def embedded(monkeypatch):
     """Replaces the network by an image's first pixel, and lists the images that it saw."""
     seen = []
 
-    def embed(paths, backbone, name):
-        seen.extend(path.as_posix() for path in paths)
-        return np.array([open_image(path).getpixel((0, 0)) for path in paths], np.float32)
+    def embed(items, open_image, backbone, name):
+        seen.extend(path.as_posix() for path, _ in items)
+        return np.array([open_image(item).getpixel((0, 0)) for item in items], np.float32)
 
-    monkeypatch.setattr(images, "embed", embed)
+    monkeypatch.setattr(encoders, "embed_images", embed)
     return seen
 
 
@@ -76,7 +76,6 @@ def test_the_cache_notices_changes(embedded, read):
     ("name", "mode", "colour", "expected"),
     [
         ("grey.png", "L", 100, (100, 100, 100)),
-        ("deep.png", "I;16", 100 * 257, (100, 100, 100)),
         ("clear.png", "RGBA", (0, 0, 0, 0), (255, 255, 255)),
         ("solid.png", "RGBA", (1, 2, 3, 255), (1, 2, 3)),
         ("print.jpg", "CMYK", (0, 255, 255, 0), (255, 0, 0)),
@@ -84,18 +83,35 @@ def test_the_cache_notices_changes(embedded, read):
 )
 def test_colour_modes(name, mode, colour, expected):
     paint(name, colour, mode)
-    assert open_image(Path(name)).getpixel((0, 0)) == expected
+    assert open_image((Path(name), None)).getpixel((0, 0)) == expected
+
+
+@pytest.mark.parametrize(("dtype", "top"), [("f4", 1), ("f4", 4095), ("i4", 255), ("u2", 4095)])
+def test_deep_images_keep_their_contrast_on_one_scale(dtype, top, embedded, read):
+    ramp = np.linspace(0, 1, 48).reshape(6, 8)
+    for name, gain in ("t/b.tif", 1), ("t/c.tif", 0.25):
+        Image.fromarray((ramp[::-1, ::-1] * top * gain).astype(dtype)).save(name)
+    paths = [Path("t/b.tif"), Path("t/c.tif")]
+    bright, dim = (
+        open_image(item) for item in zip(paths, find_ranges(paths, Options()), strict=True)
+    )
+    np.testing.assert_allclose(np.asarray(bright)[::-1, ::-1, 0], 255 * ramp, atol=1.5)
+    np.testing.assert_allclose(np.asarray(dim), np.asarray(bright) / 4, atol=1.5)
+    settled = read("s", "t")[1].settled
+    Path("t/b.tif").unlink()
+    assert read("s", "t")[1].features[1, 0] == 255  # The cache sees the new scale.
+    assert abs(read("s", "t", **settled)[1].features[1, 0] - 64) <= 1
 
 
 def test_exif_rotation():
     exif = Image.Exif()
     exif[0x0112] = 6
     Image.new("RGB", (8, 6)).save("turned.jpg", exif=exif)
-    assert open_image(Path("turned.jpg")).size == (6, 8)
+    assert open_image((Path("turned.jpg"), None)).size == (6, 8)
 
 
 def test_bad_folders(embedded, refused):
-    refused("s", "t", "data.backbone", "'dinov2', 'resnet50'", backbone="vgg")
+    refused("s", "t", "data.backbone", "'dinov2' or 'resnet50'", backbone="vgg")
     Path("empty").mkdir()
     refused("s", "empty", "empty is a folder with no images")
     Path("t/broken.jpg").write_text("no image")

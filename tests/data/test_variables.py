@@ -156,7 +156,6 @@ def test_bad_arrays(clean, refused):
     np.savez("t.npz", x=clean.xt)
     for x, y, message in [
         (clean.xs, clean.ys[:-1], "29 labels for 30 rows"),
-        (clean.xs, np.r_[clean.ys[:-1], np.nan], "no label for row 29"),
         (clean.xs, np.eye(3)[clean.ys], "one-hot"),
         (clean.xs, clean.xs[:, 0], "measurements, not classes"),
         (np.r_[clean.xs[:-1], [[0, 0, np.inf, 0]]], clean.ys, "row 29, column 2"),
@@ -201,10 +200,11 @@ def test_missing_paths(clean, refused):
     refused("s.npz", "s.npz", "data.header must be 'yes' or 'no'", header="true")
 
 
-def test_svmlight_files_share_their_columns(here, read):
+def test_svmlight_files_share_their_columns(here, read, refused):
     (here / "s.svm").write_text("1 0:1 1:2\n-1 1:3\n")
     (here / "t.svm").write_text("+1 1:5 2:6\n")
-    source, target = read("s.svm", "t.svm")
+    refused("s.svm", "t.svm", "t.svm", "data.svmlight_base")
+    source, target = read("s.svm", "t.svm", svmlight_base="0")
     assert source.features.tolist() == [[1, 2, 0], [0, 3, 0]]
     assert target.features.tolist() == [[0, 5, 6]]
     with pytest.raises(ValueError, match=r"data\.svmlight_base"):

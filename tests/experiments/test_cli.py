@@ -26,7 +26,7 @@ def launch(config, workdir, *flags):
 
 
 def rows(path):
-    with open(path, encoding="utf-8", newline="") as file:
+    with open(path, encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 
@@ -61,13 +61,13 @@ def test_the_embedded_run_from_a_shell(tmp_path):
 def test_users_text_stays_text(own, tmp_path):
     assert launch("dcdf", tmp_path / "out", *own, "--config.smoothness_radius=0.1") == 0
     predictions = rows(tmp_path / "out/predictions.csv")
-    assert list(predictions[0]) == ["id", "label", "confidence"]
+    assert list(predictions[0]) == ["id", "label", "confidence", "novelty"]
     assert [row["id"] for row in predictions] == [f"row{i}" for i in range(60)]
     assert [row["label"] for row in predictions] == ["'=1+1", "<script>", "$\\bad{$"] * 20
     report = (tmp_path / "out/report.html").read_text("utf-8")
     assert "&lt;script&gt;" in report
     assert "<script" not in report
-    assert "Convergence" in report
+    assert report.index("expected to be right") < report.index("<table")
     assert not re.search(r'(src|href)="(?!data:)', report)
 
 

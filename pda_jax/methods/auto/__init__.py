@@ -19,7 +19,7 @@ from pda_jax.ops.pure import Scalar
 __all__ = ["READINGS", "Recipe", "fit"]
 
 
-@method(calibrated=True, landmarks=4096, samples=True, ignores_offsets=True)
+@method(calibrated=True, landmarks=4096, samples=True, ignores_offsets=True, narrows=True)
 def fit(
     x_source: Float[Array, "n d"],
     onehot: Float[Array, "n c"],

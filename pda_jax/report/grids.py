@@ -1,0 +1,77 @@
+"""Figures of sweeps and of benchmarks."""
+
+import itertools
+from collections.abc import Mapping
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+from pda_jax.report.drawing import (
+    BLUE,
+    ORANGE,
+    draw_bars,
+    name_ticks,
+    new_figure,
+)
+from pda_jax.sweeps.swept import Swept
+
+
+def _through_best(swept: Swept, values: np.ndarray, *names: str) -> np.ndarray:
+    """Cuts grid-shaped values along the named axes, holding the others at the chosen point."""
+    pairs = zip(swept.grid, swept.best_index, strict=True)
+    return values[tuple(slice(None) if name in names else i for name, i in pairs)]
+
+
+def _quantity(swept: Swept, accuracy: np.ndarray | None) -> tuple[str, np.ndarray]:
+    if accuracy is None:
+        return "label-free criterion", swept.criterion
+    return "accuracy, %", 100 * accuracy
+
+
+def sensitivity(swept: Swept, accuracy: np.ndarray | None = None) -> Figure:
+    """Accuracy, or else the criterion, along each axis (IDSP Fig. 2, DCDF Fig. 8)."""
+    label, values = _quantity(swept, accuracy)
+    figure, panels = new_figure(len(swept.grid), height=3)
+    for panel, (name, ticks), chosen in zip(
+        panels, swept.grid.items(), swept.best_index, strict=True
+    ):
+        curve = _through_best(swept, values, name)
+        panel.plot(curve, "o-", color=BLUE, markersize=4)
+        panel.plot(chosen, curve[chosen], "*", color=ORANGE, markersize=14)
+        name_ticks(panel.xaxis, ticks, room=110 // len(panels))
+        panel.set_xlabel(name)
+    panels[0].set_ylabel(label)
+    return figure
+
+
+def heat_maps(swept: Swept, accuracy: np.ndarray | None = None) -> Figure:
+    """The same over pairs of the three longest axes. The grid needs two axes or more."""
+    label, values = _quantity(swept, accuracy)
+    longest = sorted(swept.grid, key=lambda name: -len(swept.grid[name]))[:3]
+    pairs = list(itertools.combinations([name for name in swept.grid if name in longest], 2))
+    chosen = dict(zip(swept.grid, swept.best_index, strict=True))
+    figure, panels = new_figure(len(pairs))
+    for panel, (down, across) in zip(panels, pairs, strict=True):
+        cut = _through_best(swept, values, down, across)
+        image = panel.imshow(
+            cut, origin="lower", aspect="auto", vmin=values.min(), vmax=values.max()
+        )
+        panel.plot(
+            chosen[across], chosen[down], "*", color=ORANGE, markeredgecolor="k", markersize=14
+        )
+        name_ticks(panel.xaxis, swept.grid[across], room=100 // len(panels))
+        name_ticks(panel.yaxis, swept.grid[down])
+        panel.set(xlabel=across, ylabel=down)
+    figure.colorbar(image, ax=panels, label=label)
+    return figure
+
+
+def ablation_bars(table: Mapping[str, Mapping[str, float]]) -> Figure:
+    """Accuracies in percent, given by method and then by task (IDSP Fig. 3)."""
+    figure, [panel] = new_figure(1, height=4)
+    series = {name: list(column.values()) for name, column in table.items()}
+    draw_bars(panel, series, matplotlib.colormaps["tab10"](range(10)).tolist())
+    name_ticks(panel.xaxis, list(next(iter(table.values()))), room=130)
+    panel.set(ylabel="accuracy, %", ylim=(0, 100))
+    return figure
