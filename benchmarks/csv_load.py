@@ -1,53 +1,72 @@
-"""Times pda_jax on a wide and a tall 100 MB CSV file against the common readers.
+"""Seconds to load 100 MB of CSV, beside Polars: python -m benchmarks.csv_load
 
-    pip install pandas pyarrow && python benchmarks/csv_load.py
-
-The others only parse, into a table of their own. pda_jax also finds the layout and the labels,
-checks the numbers and returns a float32 matrix.
+Polars only parses, and leaves numbers that it does not know as strings. pda_jax also finds the
+layout and the roles, checks the numbers and returns a float32 matrix.
 """
 
 import functools
-import sys
+import logging
 import tempfile
 import timeit
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import polars as pl
-import pyarrow.csv
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+from benchmarks.common import row
 from pda_jax.data import read_domains
 
-SHAPES = {"wide": (5_420, 2_048), "tall": (682_000, 16)}
-FAST, SLOW = 7, 1  # Repeats.
+NUMBERS = pl.col(pl.Float64)
+TEXT = (NUMBERS * 1e4 + 1000).round(2).cast(pl.String)
+GROUPED = TEXT.str.replace(r"(\d)(\d{3}\.)", "$1,$2")
+# How each kind changes a frame of fractions, its delimiter, and about how many bytes a cell takes.
+KINDS = {
+    "plain": (lambda frame: frame, ",", 9),
+    "text ids and labels": (
+        lambda f: f.with_columns(
+            id="s" + pl.int_range(pl.len()).cast(pl.String),
+            label="c" + pl.col("label").cast(pl.String),
+        ),
+        ",",
+        9.5,
+    ),
+    "small integers": (lambda f: f.with_columns((NUMBERS * 255).cast(int)), ",", 3.6),
+    "decimal commas": (lambda f: f.with_columns(TEXT.str.replace(r"\.", ",")), ";", 8),
+    "padded": (lambda f: f.with_columns(TEXT.str.pad_start(10)), ",", 11),
+    "grouped": (lambda f: f.with_columns(GROUPED), ",", 11),
+    "grouped, German": (
+        lambda f: f.with_columns(GROUPED.str.replace_many([",", "."], [".", ","])),
+        ";",
+        9,
+    ),
+    "currency": (lambda f: f.with_columns(GROUPED.str.replace("^", "$$")), ",", 12),
+    "percent": (lambda f: f.with_columns(TEXT + "%"), ",", 9),
+    "some labels blank": (
+        lambda f: f.with_columns(label=pl.when(pl.col("label") > 0).then("label")),
+        ",",
+        9,
+    ),
+}
 
 
-def compare(shape: tuple[int, int], folder: str) -> None:
-    rng = np.random.default_rng(0)
-    frame = pl.DataFrame(rng.random(shape)).with_columns(label=rng.integers(0, 31, shape[0]))
-    path, target = f"{folder}/source.csv", f"{folder}/target.npy"
-    frame.write_csv(path, float_precision=6)
-    np.save(target, np.ones((1, shape[1])))
-    blocks = pyarrow.csv.ReadOptions(block_size=2**24)  # The default is slow on wide files.
-    readers = {
-        "pda_jax": (functools.partial(read_domains, target=target), FAST),
-        "polars": (pl.read_csv, FAST),
-        "pyarrow": (functools.partial(pyarrow.csv.read_csv, read_options=blocks), FAST),
-        "pandas": (pd.read_csv, SLOW),
-        "numpy": (functools.partial(np.loadtxt, delimiter=",", skiprows=1), SLOW),
-    }
-    seconds = {
-        name: min(timeit.repeat(functools.partial(read, path), number=1, repeat=repeats))
-        for name, (read, repeats) in readers.items()
-    }
-    ratio = seconds["pda_jax"] / min(s for name, s in seconds.items() if name != "pda_jax")
-    times = ", ".join(f"{name} {s:.3f} s" for name, s in seconds.items())
-    print(f"{shape}, {Path(path).stat().st_size / 1e6:.0f} MB: {times}; {ratio:.2f}x the fastest")
+def compare(kind: str, width: int, folder: str) -> str:
+    (change, delimiter, size), rng = KINDS[kind], np.random.default_rng(0)
+    rows, path, target = int(1e8 / size / width), f"{folder}/source.csv", f"{folder}/target.npy"
+    frame = pl.DataFrame(rng.random((rows, width))).with_columns(label=rng.integers(0, 31, rows))
+    change(frame).write_csv(path, float_precision=6, separator=delimiter)
+    np.save(target, np.ones((1, width)))
+    polars = functools.partial(
+        pl.read_csv, path, separator=delimiter, decimal_comma=kind == "decimal commas"
+    )
+    ours, theirs = (
+        min(timeit.repeat(f, number=1, repeat=3))
+        for f in (lambda: read_domains(path, target), polars)
+    )
+    return f"{ours:.2f} s, {ours / theirs:.1f}x"
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)
+    row("numbers", "16 columns", "2,048 columns")
     with tempfile.TemporaryDirectory() as scratch:
-        for table_shape in SHAPES.values():
-            compare(table_shape, scratch)
+        for name in KINDS:
+            row(name, *(compare(name, width, scratch) for width in (16, 2048)))

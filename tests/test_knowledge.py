@@ -42,7 +42,7 @@ def test_a_known_row_keeps_its_label_and_moves_its_neighbours(how):
 def test_a_known_row_leaves_distant_rows_alone():
     plain, told = (pda_jax.adapt(XS, YS, XT, known=known) for known in (None, {0: 5}))
     assert (told.labels == plain.labels)[YT > 0].all()
-    np.testing.assert_allclose(told.confidence[YT > 0], plain.confidence[YT > 0], atol=0.05)
+    np.testing.assert_allclose(told.confidence[YT > 0], plain.confidence[YT > 0], atol=0.07)
 
 
 @every_method

@@ -21,7 +21,7 @@ def is_ids(table: Table, i: int, is_spare: bool) -> bool:
     enough = len(table) > 4 if i == 0 else len(table) >= 2 * FEWEST_ROWS and bool(table.header)
     if not (is_spare and enough and table.holds[i] == "whole" and table.matrix is None):
         return False
-    if len(set(table.sample[:, i])) < len(table.sample) or not names_rows(table, i):
+    if table.variety[i] < len(table.sample) or not names_rows(table, i):
         return False
     return bool(np.ptp(table.numbers(i)) == len(table) - 1)
 
@@ -30,11 +30,10 @@ def holds_classes(table: Table, i: int) -> bool:
     """Whether a column has a few values, which repeat."""
     if table.holds[i] == "text":
         return bool(table.feature_names) < table.distinct(i) <= max(0.9 * len(table), FEWEST_ROWS)
-    values = table.sample[:, i]
-    count = len(set(values[np.isfinite(values)])) if table.holds[i] == "whole" else 0
+    count, rows = table.variety[i] * (table.holds[i] == "whole"), len(table.sample)
     if table.feature_names:
-        return 1 < count <= max(len(values) / 4, 3)
-    return 1 < count < max(len(values), FEWEST_ROWS)
+        return 1 < count <= max(rows / 4, 3)
+    return 1 < count < max(rows, FEWEST_ROWS)
 
 
 def label_ends(table: Table, free: list[int], whole: list[int]) -> list[int]:
@@ -55,23 +54,28 @@ def label_ends(table: Table, free: list[int], whole: list[int]) -> list[int]:
 
 
 def _alike(a: np.ndarray, b: np.ndarray) -> bool:
-    pairs = set(zip(a.tolist(), b.tolist(), strict=True))
-    return len(pairs) == len(set(a.tolist())) == len(set(b.tolist()))
+    def within(step: int) -> bool:
+        first, second = a[::step].tolist(), b[::step].tolist()
+        return len({*zip(first, second, strict=True)}) == len({*first}) == len({*second})
+
+    return within(len(a) // 32 | 1) and within(len(a) // 4096 | 1)
 
 
 def group_alike(table: Table, i: int, j: int) -> bool:
     """Whether two columns group the rows in the same way, as a class's name and number do."""
-    return _alike(*(table.columns[k][:: len(table) // 4096 | 1].to_numpy() for k in (i, j)))
+    return _alike(table.columns[i].to_numpy(), table.columns[j].to_numpy())
 
 
-def repeats_labels(table: Table, i: int, label: int | None) -> bool:
-    if len(table) < 2 * FEWEST_ROWS or not table.feature_names or not holds_classes(table, i):
-        return False
-    if label is not None:
-        return group_alike(table, i, label)
-    given = table.labels.values if table.labels else np.zeros(0)
-    step = len(table) // 4096 | 1
-    return len(given) == len(table) and _alike(table.columns[i][::step].to_numpy(), given[::step])
+def repeat_labels(table: Table, columns: list[int], label: int | None) -> list[int]:
+    """Returns the columns that are the labels under other values."""
+    columns = [i for i in columns if holds_classes(table, i)]
+    if len(table) < 2 * FEWEST_ROWS or not table.feature_names or not columns:
+        return []
+    labels = (
+        table.values(label) if label is not None else table.labels.values if table.labels else ()
+    )
+    fits = len(labels) == len(table)
+    return [i for i in columns if fits and _alike(table.columns[i].to_numpy(), np.asarray(labels))]
 
 
 def metadata(
@@ -86,8 +90,7 @@ def metadata(
     places = [match(names, other.header or ()) for other in others]
     steps = np.diff(table.sample[:64, free], axis=0) if len(table) >= FEWEST_ROWS else None
     rising = [] if steps is None else np.abs(np.sign(steps).mean(axis=0)) > 0.7
-    sorted_values = np.sort(table.sample[:, free], axis=0)
-    few = (np.diff(sorted_values, axis=0) > 0).sum(axis=0) < len(table.sample) / 5
+    few = table.variety[free] <= len(table.sample) / 5
     found = []
     for k, i in enumerate(free):
         called = table.called[i]

@@ -37,9 +37,9 @@ def from_table(table: Table, options: Options) -> Labels:
     return Labels(table.name, table.values(found[0]), table.texts(ids[0]) if ids else None)
 
 
-def from_text(data: bytes, path: str, options: Options) -> Labels:
+def from_text(data: text.Text, path: str, options: Options) -> Labels:
     """Reads one label per line, all labels on one line, or a table of ids and labels."""
-    lines = data.decode().splitlines()
+    lines = data.whole.decode().splitlines()
     for delimiter in "\t;," + " " * (len(lines) == 1):
         rows = [row.cells for row in records(lines, delimiter)]
         if len(rows) == 1 and len(rows[0]) > 1:

@@ -38,15 +38,18 @@ def tidied(source: Domain) -> Domain:
     """Blanks a source's words for "no label", and joins spellings that differ only in case."""
     if source.labels is None or source.labels.dtype.kind != "U":
         return source
+    keys = [_plain(label).casefold() for label in np.unique(source.labels).tolist()]
+    if len(set(keys) - _MISSING) == len(keys):
+        return source
     values, rows, counts = np.unique(source.labels, return_inverse=True, return_counts=True)
     usual: dict[str, str] = {}
     spelled, notes = values.tolist(), []
     for i in np.argsort(-counts, kind="stable"):
-        text, key = spelled[i], " ".join(spelled[i].casefold().split())
+        text, key = spelled[i], _plain(spelled[i]).casefold()
         spelled[i] = "" if key in _MISSING else usual.setdefault(key, text)
         if spelled[i] not in ("", text):
             styles = {key, key.upper(), key.title(), key.capitalize()}
-            pair = {" ".join(word.split()) for word in (text, spelled[i])}
+            pair = {_plain(text), _plain(spelled[i])}
             # "a" and "A" may be two letters, and "AaBb" and "aabb" two genotypes.
             if len(pair) > 1 and (len(key) < 3 or (len(key) < 7 and not pair <= styles)):
                 raise ValueError(
@@ -54,8 +57,6 @@ def tidied(source: Domain) -> Domain:
                     " make them one, or set data.literal_labels=True if they are two classes."
                 )
             notes.append(f"took the label {text!r} for {spelled[i]!r} (data.literal_labels)")
-    if spelled == values.tolist():
-        return source
     labels = spell(spelled)[rows]
     if source.labelled is not None:
         labels = np.where(source.labelled, labels, "" if labels.dtype.kind == "U" else np.nan)
@@ -121,6 +122,11 @@ def _whole(text: str, decimal: str) -> int | None:
     return int(number) if number == int(number) and abs(number) < 2**63 else None
 
 
+def _plain(text: str) -> str:
+    """Drops what typing leaves in a word: wide letters, further spaces and a full stop."""
+    return re.sub(r"(?<=\w\w)\.$", "", " ".join(unicodedata.normalize("NFKC", text).split()))
+
+
 def says_nothing(text: str) -> bool:
     return meaning(text) in {*_UNKNOWN, -1, ""}
 
@@ -131,4 +137,4 @@ def meaning(text: str) -> float | str:
         number = float(text.replace(",", "."))
     except ValueError:
         number = np.nan
-    return number if np.isfinite(number) else " ".join(text.casefold().split())
+    return number if np.isfinite(number) else _plain(text).casefold()

@@ -28,6 +28,7 @@ class Layout(NamedTuple):
     header: list[str] | None
     width: int
     rows: list[Record]
+    units: int = 0  # The line of units under the header, if there is one.
 
 
 def records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
@@ -61,6 +62,11 @@ def find_layout(
     if top is None:
         return Layout(delimiter, None, width, rows)
 
+    under = [rows[0].cells[i] for i in numeric if i < len(rows[0].cells)]
+    has_units = (
+        not any(map(is_number, under)) and len({c for c in under if c and not is_numeral(c)}) > 0
+    )
+    units = rows.pop(0).line if has_units and len(under) > 1 and len(rows) > 1 else 0
     header, first = top[1:] if delimiter == " " and top[0] == "#" else top, rows[0].cells
     header = [header[0].removeprefix("# "), *header[1:]]  # As np.savetxt writes one.
     if (
@@ -71,7 +77,7 @@ def find_layout(
         header.insert(0, "")  # R gives its column of row names no cell in the header.
     if any(header[width:]) or any(first[len(header) :]):
         width = len(header)
-    return Layout(delimiter, (header + [""] * width)[:width], width, rows)
+    return Layout(delimiter, (header + [""] * width)[:width], width, rows, units)
 
 
 def check_widths(rows: list[Record], width: int, name: str) -> list[Record]:

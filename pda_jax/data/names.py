@@ -20,6 +20,7 @@ _KINDS = {
     r"|site|operator|fold|split)(_?(no|nr|num|number))?|notes?|remarks?|comments?",
 }
 _NAME = re.compile("|".join(f"(?P<k{i}>{pattern})" for i, pattern in enumerate(_KINDS.values())))
+_signs = re.compile(r"-$|\+").findall
 CLASSES, IDS = ("label", "class", "maybe class"), ("id", "maybe id", "index")
 
 
@@ -29,6 +30,7 @@ def words(name: str) -> str:
     return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)).strip("_").lower()
 
 
+@functools.lru_cache(maxsize=2**16)
 def kind_of(name: str) -> str:
     """Returns what a column of this name usually holds, or "" for a name that says nothing."""
     found = _NAME.fullmatch(words(name))
@@ -41,6 +43,8 @@ def match(wanted: tuple[str, ...], names: tuple[str, ...]) -> list[int | None]:
     >>> match(("CD4+", "CD4-", "Mean Hz"), ("mean_hz", "CD4-"))
     [None, 1, 0]
     """
+    if wanted == names[: len(wanted)] and len(set(names)) == len(names):
+        return [*range(len(wanted))]
     found: list[int | None] = [None] * len(wanted)
     for fold in (str, meaning, words):
         ours, theirs = {}, {}  # type: ignore[var-annotated]
@@ -52,8 +56,8 @@ def match(wanted: tuple[str, ...], names: tuple[str, ...]) -> list[int | None]:
             # Names that repeat are taken in order, and only if they repeat alike.
             if len(places) == len(others) and (fold is str or len(places) == 1):
                 for i, j in zip(places, others, strict=True):
-                    signs = [re.findall(r"[-+]$|\+", name) for name in (wanted[i], names[j])]
-                    found[i] = j if found[i] is None and signs[0] == signs[1] else found[i]
+                    if found[i] is None and (fold is str or _signs(wanted[i]) == _signs(names[j])):
+                        found[i] = j
         if None not in found:
             break
     return found

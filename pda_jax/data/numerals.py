@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import polars as pl
 
 _DRESSING = r"[\s'\u2019$€£¥%()]"  # Around the digits, or between groups of them.
-_NUMERAL = re.compile(r"[-+\u2212]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|true|false", re.IGNORECASE)
+_NUMERAL = re.compile(r"[-+\u2212]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+|-)?|true|false", re.IGNORECASE)
 _NO_VALUE = re.compile(r"[-+]?(nan|inf|infinity)|n/?a|null|none|\?|-|#\S+[!?]|#n/a", re.IGNORECASE)
 # A mark that groups digits has one to three before it, and three after the last.
 _MISPLACED = r"MARK(\d{0,2}([^\dMARK]|$)|\d?MARK|\d{4})|(\d{4}|^\D*0?)MARK"
@@ -48,26 +48,29 @@ def decimal_mark(cells: Iterable[str], delimiter: str, name: str) -> str:
     return usual
 
 
-def to_numbers(frame: pl.DataFrame, decimal: str) -> pl.DataFrame:
-    """Returns the columns as floats, with null where a cell holds no number.
+def to_numbers(columns: list[pl.Series], decimal: str) -> pl.DataFrame:
+    """Returns columns of one length as floats, with null where a cell holds no number.
 
-    Each pass over the strings is slow, so at first only those are made that the first rows need.
+    Each pass over the strings is slow, so at first only those are made that a sample needs.
     """
-    kinds = frame.schema
-    others = [name for name, kind in kinds.items() if kind != pl.String and not kind.is_float()]
-    frame = frame.with_columns(pl.col(others).cast(pl.Float64)) if others else frame
-    if not (strings := [name for name, kind in kinds.items() if kind == pl.String]):
-        return frame
-    seen = "\n".join(
-        map(str, frame.select(strings).head(max(2048 // len(strings), 4)).to_numpy().flat)
-    )
-    parsed = (
-        frame.lazy()
-        .with_columns(_parsed(pl.col(strings), decimal, seen))
-        .collect(engine="streaming")
-    )
-    missed = [name for name in strings if parsed[name].null_count() > frame[name].null_count()]
-    return parsed.with_columns(frame.select(_parsed(pl.col(missed), decimal, _EVERYTHING)))
+    kinds, columns = [column.dtype for column in columns], [*columns]
+    for i, kind in enumerate(kinds):
+        if kind != pl.String and not kind.is_float():
+            columns[i] = columns[i].cast(pl.Float64)
+    if strings := [i for i, kind in enumerate(kinds) if kind == pl.String]:
+        rows, cells = len(columns[0]), pl.concat([columns[i] for i in strings], rechunk=False)
+        seen = "\n".join(cells.gather(range(0, len(cells), len(cells) // 2048 | 1)).drop_nulls())
+        lazy = cells.to_frame().lazy().select(_parsed(pl.first(), decimal, seen))
+        if (
+            found := lazy.collect(engine="streaming").to_series()
+        ).null_count() > cells.null_count():
+            missed = (found.is_null() & cells.is_not_null()).arg_true()
+            # Ledgers put the minus last.
+            odd = cells[missed].str.normalize("NFKC").str.replace(r"^(.*\d)-$", "-$1").to_frame()
+            found.scatter(missed, odd.select(_parsed(pl.first(), decimal, _EVERYTHING)).to_series())
+        for k, i in enumerate(strings):
+            columns[i] = found.slice(k * rows, rows).alias(columns[i].name)
+    return pl.DataFrame(columns)
 
 
 def _parsed(cell: pl.Expr, decimal: str, seen: str) -> pl.Expr:
@@ -89,5 +92,5 @@ def _parsed(cell: pl.Expr, decimal: str, seen: str) -> pl.Expr:
     if "(" in seen:  # Accountants' negatives.
         value = value * (1 - 2 * cell.str.contains("(", literal=True).cast(pl.Int8))
     if "%" in seen:
-        value = value / (1 + 99 * cell.str.contains("%", literal=True).cast(pl.Int8))
+        value = value / (1 + 99 * cell.str.ends_with("%").cast(pl.Int8))
     return value

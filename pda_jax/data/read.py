@@ -142,12 +142,12 @@ def _table(path: str, request: Request, theirs: tuple[str, ...]) -> tuple[Table,
             table = objects.read_parquet(path)
         elif suffix in _WORKBOOKS:
             table = text.read_workbook(path, options, request.role, theirs)
-        elif svmlight.is_svmlight(data := text.decoded(path, options)) or suffix in (
+        elif svmlight.is_svmlight((data := text.Text.of(path, options)).head) or suffix in (
             ".svm",
             ".svmlight",
             ".libsvm",
         ):
-            table = svmlight.read_svmlight(data, path)
+            table = svmlight.read_svmlight(data.whole, path)
         else:
             table = text.parse(data, path, options, theirs)
     return table, False
@@ -158,6 +158,6 @@ def _labels(path: str, request: Request) -> Labels:
         if suffix in _CONTAINERS:
             return Labels(path, variables.to_labels(_CONTAINERS[suffix](path), path, request))
         if suffix not in _PARQUET + _WORKBOOKS:
-            return joining.from_text(text.decoded(path, request.options), path, request.options)
+            return joining.from_text(text.Text.of(path, request.options), path, request.options)
     options = dataclasses.replace(request.options, source_variable="", target_variable="")
     return joining.from_table(_table(path, request._replace(options=options), ())[0], options)

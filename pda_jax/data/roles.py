@@ -121,9 +121,7 @@ class Roles:
         whole = [i for i in self.free if table.holds[i] == "whole" and table.matrix is None]
         named = [i for i in whole if table.called[i] in CLASSES]
         self.leave([i for i in named if evidence.holds_classes(table, i)], "other labels")
-        self.leave(
-            [i for i in whole if evidence.repeats_labels(table, i, self.label)], "the labels again"
-        )
+        self.leave(evidence.repeat_labels(table, whole, self.label), "the labels again")
 
 
 def _likeliest(

@@ -10,11 +10,9 @@ from pda_jax.data.table import Labels, Table
 _LINE = re.compile(rb"\s*[-+.\deE]+([ \t]+(qid|\d+):[-+.\w]+)+\s*(#.*)?\s*")
 
 
-def is_svmlight(data: bytes) -> bool:
+def is_svmlight(head: list[bytes]) -> bool:
     """Whether text starts with lines of `label index:value`, whatever its file is called."""
-    lines = [
-        line for line in data[: 2**20].split(b"\n", 9)[:9] if line.strip() and line[:1] != b"#"
-    ]
+    lines = [line for line in head[:12] if line.strip() and line[:1] != b"#"]
     lines = [line for line in lines if len(line.split()) > 1 or b"," in line or b";" in line]
     return 2 * sum(bool(_LINE.match(line)) and b"," not in line for line in lines) > len(lines)
 

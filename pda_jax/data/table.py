@@ -54,7 +54,7 @@ class Table:
     def __len__(self) -> int:
         return len(self.columns[0]) if self.matrix is None else self.matrix.shape[0]
 
-    @property
+    @functools.cached_property
     def feature_names(self) -> tuple[str, ...] | None:
         """The names of all that may be features. pandas' 0, 1, 2... name nothing."""
         names = self.header if self.matrix is None else self.matrix_header
@@ -97,7 +97,12 @@ class Table:
     @functools.cached_property
     def sample(self) -> np.ndarray:
         """The first rows and some from all over, as numbers: NaN for text."""
-        return to_numbers(self._some, self.decimal).to_numpy().astype(float)
+        return to_numbers(self._some.get_columns(), self.decimal).to_numpy().astype(float)
+
+    @functools.cached_property
+    def variety(self) -> np.ndarray:
+        """How many different numbers each column has in the `sample`."""
+        return (np.diff(np.sort(self.sample, axis=0), axis=0) > 0).sum(axis=0) + 1
 
     @functools.cached_property
     def holds(self) -> list[str]:
@@ -108,7 +113,7 @@ class Table:
         kinds = np.where(fractions, "fractions", "whole").tolist()
         for i in np.flatnonzero(2 * numbers <= len(self.sample)).tolist():
             filled = self.columns[i].drop_nulls().head(64).cast(pl.String)
-            parsed = to_numbers(filled.to_frame(), self.decimal).count().item()
+            parsed = to_numbers([filled], self.decimal).count().item()
             # "1.5 kg" is a feature to be corrected, not a remark.
             if 2 * filled.str.contains(_MEASURE).sum() > len(filled):
                 kinds[i] = "fractions"
@@ -117,7 +122,7 @@ class Table:
         return kinds
 
     def numbers(self, i: int) -> np.ndarray:
-        return to_numbers(self.columns[i].to_frame(), self.decimal).to_numpy()[:, 0].astype(float)
+        return to_numbers([self.columns[i]], self.decimal).to_numpy()[:, 0].astype(float)
 
     def distinct(self, i: int) -> int:
         """Counts a column's values, from its first rows alone if none of them repeats."""
@@ -132,7 +137,7 @@ class Table:
             return (
                 self.matrix if wanted == [*range(self.matrix.shape[1])] else self.matrix[:, wanted]
             )
-        frame = to_numbers(pl.DataFrame([self.columns[i] for i in wanted]), self.decimal)
+        frame = to_numbers([self.columns[i] for i in wanted], self.decimal)
         x = frame.to_numpy(order="c", writable=True)
         with np.errstate(over="ignore"):
             if (index := first_nonfinite(x.astype(np.float32, copy=False))) is None:

@@ -1,12 +1,14 @@
 """Delimited text and workbooks, read by Polars once the first lines have shown their layout."""
 
 import bz2
+import functools
 import gzip
 import io
 import itertools
 import lzma
 import re
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -24,20 +26,55 @@ _PLAIN = re.compile(r"(-?(0|[1-9]\d{0,11})(\.\d*)?([eE][-+]?\d+)?\n)*")
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
 
 
-def decoded(path: str, options: Options) -> bytes:
-    """Returns a text file's contents, unpacked and in UTF-8."""
-    data = PACKED.get(Path(path).suffix.lower(), bytes)(Path(path).read_bytes())
-    if options.encoding or not data.isascii():
-        import charset_normalizer
+class Text:
+    """A file's contents, unpacked and in UTF-8. Polars reads a plain file faster from its path."""
 
-        encodings = [options.encoding] if options.encoding else _ENCODINGS
-        found = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=9).best()
-        if found is None:
-            raise ValueError(
-                f"{path} is not {options.encoding or 'readable'} text; see data.encoding."
-            )
-        data = str(found).removeprefix("\ufeff").encode()
-    return data if b"\n" in data[: 2**22] else data.replace(b"\r", b"\n")
+    def __init__(self, source: Path | bytes) -> None:
+        self.source = source
+
+    @classmethod
+    def of(cls, path: str, options: Options) -> Self:
+        unpack, file = PACKED.get(Path(path).suffix.lower()), Path(path)
+        text = cls(unpack(file.read_bytes()) if unpack else file)
+        if options.encoding or text.codes.max(initial=0) > 127:
+            import charset_normalizer
+
+            encodings = [options.encoding] if options.encoding else _ENCODINGS
+            fitting = charset_normalizer.from_bytes(text.whole, cp_isolation=encodings, threshold=9)
+            if not fitting:
+                raise ValueError(
+                    f"{path} is not {options.encoding or 'readable'} text; see data.encoding."
+                )
+            # Text that is valid UTF-8 is so by design, whatever else it could be.
+            found = max(fitting, key=lambda match: "utf_8" in match.could_be_from_charset)
+            text = cls(str(found).removeprefix("\ufeff").encode())
+        return text if len(text.head) > 1 else cls(text.whole.replace(b"\r", b"\n"))
+
+    @property
+    def codes(self) -> np.ndarray:
+        if isinstance(self.source, Path):
+            return np.memmap(self.source, np.uint8, "r")
+        return np.frombuffer(self.source, np.uint8)
+
+    @property
+    def whole(self) -> bytes:
+        return self.source.read_bytes() if isinstance(self.source, Path) else self.source
+
+    @functools.cached_property
+    def head(self) -> list[bytes]:
+        with (
+            self.source.open("rb")
+            if isinstance(self.source, Path)
+            else io.BytesIO(self.source) as file
+        ):
+            lines = file.readlines(2**14)
+            return [*lines, *itertools.islice(file, max(12 - len(lines), 0))]
+
+    def count(self, mark: str) -> int:
+        codes = self.codes
+        return sum(
+            np.count_nonzero(codes[i : i + 2**18] == ord(mark)) for i in range(0, len(codes), 2**18)
+        )
 
 
 def read_workbook(path: str, options: Options, role: str, theirs: tuple[str, ...]) -> Table:
@@ -67,27 +104,26 @@ def read_workbook(path: str, options: Options, role: str, theirs: tuple[str, ...
         for text, number in zip(texts, numbers, strict=True)
     ]
     data = pl.select(exact).write_csv(include_header=False, separator="\t").encode()
-    return parse(data, path, options, theirs, "\t")
+    return parse(Text(data), path, options, theirs, "\t")
 
 
 def parse(
-    data: bytes, path: str, options: Options, theirs: tuple[str, ...] = (), delimiter: str = ""
+    text: Text, path: str, options: Options, theirs: tuple[str, ...] = (), delimiter: str = ""
 ) -> Table:
     """Reads a table. `theirs` is the source's header, which a target's first row may repeat."""
-    end = max(data.find(b"\n", 2**16), 0) or len(data)
-    head = [*itertools.islice(io.BytesIO(data), max(data.count(b"\n", 0, end) + 1, 12))]
-    layout = find_layout([line.decode() for line in head], path, options, theirs, delimiter)
+    layout = find_layout([line.decode() for line in text.head], path, options, theirs, delimiter)
     check_widths(layout.rows, layout.width, path)
     marked = (cell for row in layout.rows for cell in row.cells if "." in cell or "," in cell)
     decimal = options.decimal or decimal_mark(itertools.islice(marked, 500), layout.delimiter, path)
-    if layout.delimiter == " " and any(re.search(rb"^ |  | \r?$", line) for line in head):
+    if layout.delimiter == " " and any(re.search(rb"^ |  | \r?$", line) for line in text.head):
+        data = text.whole
         while b"  " in data:
             data = data.replace(b"  ", b" ")
-        data = data.replace(b"\n ", b"\n").replace(b" \n", b"\n").lstrip(b" ")
-    frame, lines = _read(data, path, layout, _types(data, layout, decimal, options), decimal)
+        text = Text(data.replace(b"\n ", b"\n").replace(b" \n", b"\n").lstrip(b" "))
+    frame, lines = _read(text, path, layout, _types(text, layout, decimal, options), decimal)
 
-    notes = []
-    if all(column.has_nulls() for column in frame.iter_columns()):
+    notes = [f"left out line {layout.units}, which holds units"] * bool(layout.units)
+    if all(column.has_nulls() for column in frame.get_columns()[::-1]):
         filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
         frame, lines = frame.filter(filled), np.asarray(lines)[filled.to_numpy()]
     while len(frame) > 1 and _is_footer(frame):
@@ -105,13 +141,13 @@ def _is_footer(frame: pl.DataFrame) -> bool:
     filled = [(i, str(cell)) for i, cell in enumerate(frame.row(-1)) if cell is not None]
     first, text = filled[0]
     if len(filled) == 1 and frame.width > 2 and frame[: len(frame) // 2, first].dtype == pl.String:
-        return not is_number(text) and first == 0 and " " in text
+        return not is_number(text) and first == 0 and not re.fullmatch(r"[-\w./]+", text)
     return bool(_TOTAL.fullmatch(text)) and (frame[:, first] == text).sum() == 1
 
 
-def _types(data: bytes, layout: Layout, decimal: str, options: Options) -> list[pl.DataType]:
+def _types(text: Text, layout: Layout, decimal: str, options: Options) -> list[pl.DataType]:
     """Numbers are parsed as they are read. Labels and ids stay strings, to keep their spelling."""
-    if decimal == "," and b"." in data:  # Polars would take 1.234 for a fraction.
+    if decimal == "," and text.count("."):  # Polars would take 1.234 for a fraction.
         return [pl.String()] * layout.width
     given = {key.casefold() for option, key in options.named() if option != "feature_columns"}
     types: list[pl.DataType] = []
@@ -122,25 +158,26 @@ def _types(data: bytes, layout: Layout, decimal: str, options: Options) -> list[
             str(i),
             str(i - layout.width),
         }
-        text = "\n".join(cells).replace(decimal, ".") + "\n"
-        if is_named or (decimal == "." and "," in text) or not _PLAIN.fullmatch(text):
+        joined = "\n".join(cells).replace(decimal, ".") + "\n"
+        if is_named or (decimal == "." and "," in joined) or not _PLAIN.fullmatch(joined):
             types.append(pl.String())
         else:
-            numbers = [*map(float, text.split())]
+            numbers = [*map(float, joined.split())]
             is_far = max(map(abs, numbers)) > 2**10 * (max(numbers) - min(numbers))
             types.append(pl.Float64() if is_far or abs(numbers[0]) > 1e6 else pl.Float32())
     return types[: layout.width]
 
 
 def _read(
-    data: bytes, path: str, layout: Layout, types: list[pl.DataType], decimal: str
+    text: Text, path: str, layout: Layout, types: list[pl.DataType], decimal: str
 ) -> tuple[pl.DataFrame, np.ndarray | range]:
     """Returns the cells and each row's line. Only an irregular file is read line by line."""
     start, width = layout.rows[0].line, layout.width
     for attempt in types, [pl.String()] * width:
         try:
             frame = pl.read_csv(
-                data,
+                text.source,
+                glob=False,
                 has_header=False,
                 separator=layout.delimiter,
                 skip_lines=start - 1,
@@ -150,13 +187,19 @@ def _read(
         except pl.exceptions.PolarsError:
             continue
         # Polars fills a short row up, though its cells may have changed columns.
-        if frame[:, -1].has_nulls() and _is_ragged(data, layout, frame):
+        if frame[:, -1].has_nulls() and _is_ragged(text, layout, frame):
             break
-        strings = [str(i) for i, kind in enumerate(attempt) if kind == pl.String]
-        padded = [c for c in strings if frame[c].head(200).str.contains(r"^\s|\s$|^$").any()]
+        first = frame.head(max(2**12 // width, 8)).select(pl.col(pl.String))
+        cells = zip(first.columns, zip(*first.rows(), strict=True), strict=False)
+        padded = [
+            name
+            for name, some in cells
+            if any(c is not None and (not c or c != c.strip()) for c in some)
+        ]
         trimmed = pl.col(padded).str.strip_chars().str.strip_prefix('"').str.strip_suffix('"')
-        return frame.with_columns(trimmed.replace("", None)), range(start, start + len(frame))
-    lines = io.StringIO(data.decode(), newline="")
+        frame = frame.with_columns(trimmed.replace("", None)) if padded else frame
+        return frame, range(start, start + len(frame))
+    lines = io.StringIO(text.whole.decode(), newline="")
     rows = check_widths(
         [r for r in records(lines, layout.delimiter) if r.line >= start], width, path
     )
@@ -165,10 +208,10 @@ def _read(
     return frame.select(pl.all().replace("", None)), np.array([row.line for row in rows])
 
 
-def _is_ragged(data: bytes, layout: Layout, frame: pl.DataFrame) -> bool:
+def _is_ragged(text: Text, layout: Layout, frame: pl.DataFrame) -> bool:
     mark = layout.delimiter
-    above = b"".join(itertools.islice(io.BytesIO(data), layout.rows[0].line - 1))
+    above = b"".join(text.head[: layout.rows[0].line - 1])
     quoted = frame.select(pl.col(pl.String).str.count_matches(mark, literal=True).sum())
     blank = frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
-    between = data.count(mark.encode()) - above.count(mark.encode()) - quoted.to_numpy().sum()
+    between = text.count(mark) - above.count(mark.encode()) - quoted.to_numpy().sum()
     return between not in [(len(frame) - empty) * (layout.width - 1) for empty in (0, blank)]

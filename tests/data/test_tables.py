@@ -63,6 +63,9 @@ FORMS = {
     "counter": lambda x, y: frame(x, label=y).rename_axis("patient").to_csv(),
     "totals": lambda x, y: csv(x, y, index=True) + "Total,1.5,2.5,3.5,4.5,\n",
     "minus sign": lambda x, y: csv(x, y).replace("-", "\u2212"),
+    "ledger": lambda x, y: re.sub(r"-([\d.]+)", r"\1-", csv(x, y)),
+    "units": lambda x, y: csv(x, y).replace("label\n", "label\nmg/l,-,°C,%,\n"),
+    "footer": lambda x, y: csv(x, y, index=True) + "\nExported by LabView 12\n",
     "accountant": lambda x, y: re.sub(r"-([\d.]+)", r"($\1)", csv(x, y)),
 }
 
