@@ -5,18 +5,28 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import _safe_indexing
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from pda_jax.api.adaptation import adapt
+from pda_jax.data import has_names
 
 _DOMAINS = {"sample_domain": True}
+
+
+def _is_masked(y: np.ndarray) -> np.ndarray:
+    """Marks skada's masks, which are -1 and NaN."""
+    if y.dtype.kind in "OSUT":
+        return np.array([label is None or str(label) in ("-1", "nan", "<NA>") for label in y])
+    return (y == -1) | np.isnan(y)
 
 
 class PartialDomainClassifier(ClassifierMixin, BaseEstimator):
     """Fits on both domains' rows, stacked, and predicts target rows.
 
-    Target rows are those whose `sample_domain` is negative or, without it, whose label is -1.
-    Their labels are never read. Each negative domain is a group with a shift of its own.
+    Target rows are those whose `sample_domain` is negative or, without it, whose label is masked
+    as -1 or NaN. Their labels are never read, and each negative domain is a group with a shift of
+    its own. A masked source row is left out. With no target rows, the source is its own target.
 
     Args:
         method: As for `adapt`.
@@ -42,35 +52,49 @@ class PartialDomainClassifier(ClassifierMixin, BaseEstimator):
         self.settings = settings
         self.path = path
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _checked(self, X: Any, reset: bool) -> Any:
+        if not has_names(X):
+            return validate_data(self, X, reset=reset, accept_sparse="csr")
+        # Named columns get their roles from `adapt`, and may come in any order.
+        return validate_data(self, X, skip_check_array=True) if reset else X
+
     def fit(self, X: Any, y: Any, sample_domain: Any = None) -> Self:
-        y = np.ravel(y)
-        is_target = y == ("-1" if y.dtype.kind == "U" else -1)
-        if sample_domain is not None:
-            is_target = np.ravel(sample_domain) < 0
-        if not (rows := np.shape(X)[0]) == len(y) == len(is_target):
+        if y is None:
+            raise ValueError("This estimator requires y to be passed, but the target y is None.")
+        X, y = self._checked(X, reset=True), column_or_1d(y, warn=True)
+        masked = _is_masked(y)
+        domains = np.where(masked, -1, 1) if sample_domain is None else np.ravel(sample_domain)
+        if not X.shape[0] == len(y) == len(domains):
             raise ValueError(
-                f"X has {rows} rows, but y has {len(y)} and the domains {len(is_target)}."
+                f"X has {X.shape[0]} rows, but y has {len(y)} and the domains {len(domains)}."
             )
-        if not is_target.any():
-            raise ValueError(
-                "There are no target rows: give them a negative sample_domain or label -1."
-            )
-        source, target = (
-            _safe_indexing(X, np.flatnonzero(rows)) for rows in (~is_target, is_target)
-        )
-        groups = None if sample_domain is None else np.ravel(sample_domain)[is_target]
+        if not len(source := np.flatnonzero((domains >= 0) & ~masked)):
+            raise ValueError("No source row has a label.")
+        check_classification_targets(labels := np.array(y[source].tolist()))
+        target = np.flatnonzero(domains < 0) if (domains < 0).any() else source
+        groups = np.minimum(domains[target], 0)
         settings: dict[str, Any] = {"target_groups": groups} | (self.settings or {})
-        self.result_ = adapt(source, y[~is_target], target, self.method, self.path, **settings)
-        self.classes_, self.n_features_in_ = self.result_.classes, self.result_.width
+        x_source, x_target = _safe_indexing(X, source), _safe_indexing(X, target)
+        self.result_ = adapt(x_source, labels, x_target, self.method, self.path, **settings)
+        self.classes_ = self.result_.classes
         return self
 
     def predict(self, X: Any, sample_domain: Any = None) -> np.ndarray:
         check_is_fitted(self)
-        return self.result_.predict(X)
+        return self.result_.predict(self._checked(X, reset=False))
 
     def predict_proba(self, X: Any, sample_domain: Any = None) -> np.ndarray:
         check_is_fitted(self)
-        return self.result_.predict_probabilities(X)
+        return self.result_.predict_probabilities(self._checked(X, reset=False))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, sample_domain: Any = None) -> float:
-        return super().score(X, y, sample_weight)
+        """Returns the accuracy on the rows whose labels are not masked."""
+        if not (scored := ~_is_masked(y := column_or_1d(y))).any():
+            raise ValueError("Every label is masked, so there is nothing to score.")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[scored]
+        return float(np.average((self.predict(X) == y)[scored], weights=weights))

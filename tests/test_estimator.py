@@ -4,6 +4,7 @@ import skada
 from problems import blobs
 from sklearn.base import clone
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import pda_jax
 from pda_jax.estimator import PartialDomainClassifier
@@ -31,6 +32,22 @@ def test_a_skada_pipeline():
     assert pipeline.score(XT, YT, sample_domain=DOMAINS[120:]) == np.mean(expected == YT)
 
 
-def test_a_missing_target_is_named():
-    with pytest.raises(ValueError, match="no target rows"):
-        PartialDomainClassifier().fit(XS, YS)
+@pytest.mark.parametrize("mask", [-1, np.nan])
+def test_masked_rows_are_neither_a_class_nor_errors(mask):
+    y = np.concatenate([np.where(np.arange(120) < 30, mask, YS), np.full(60, mask)])
+    estimator = PartialDomainClassifier().fit(X, y, sample_domain=DOMAINS)
+    expected = pda_jax.adapt(XS[30:], YS[30:], XT).labels
+    assert estimator.classes_.tolist() == [*range(6)]
+    assert (estimator.predict(XT) == expected).all()
+    partly = np.where(np.arange(60) < 20, YT, mask)
+    assert estimator.score(XT, partly) == np.mean((expected == YT)[:20])
+    with pytest.raises(ValueError, match="nothing to score"):
+        estimator.score(XT, y[120:])
+
+
+@parametrize_with_checks(
+    [PartialDomainClassifier()],
+    expected_failed_checks=lambda _: {"check_classifiers_classes": "-1 is a mask, as in skada"},
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)

@@ -175,6 +175,26 @@ def test_novelty_is_of_the_rows_as_they_were_given():
     assert (result.novelty == expected.novelty).all()
 
 
+X = np.random.default_rng(0).uniform(size=(20, 5))
+Y = np.arange(20) % 2
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        *((X, Y, X), (X, Y, X[:1]), (X, Y, X[[1] * 30]), (X[:1], Y[:1], X), (0 * X, Y, 0 * X)),
+        *((X[:, :1], Y, X[:, :1]), (X, 0 * Y, X), (X, Y, X + 1000), (X[Y], Y, X[Y])),
+    ],
+)
+def test_degenerate_inputs_have_finite_answers(inputs):
+    groups = np.arange(len(inputs[2])) % 2
+    for told in {}, {"known": {0: 0}, "unknown": -1, "target_groups": groups}:
+        result = pda_jax.adapt(*inputs, **told)
+        for found in result, result.predicted(inputs[0]):
+            chances = np.column_stack([found.novelty, found.confidence, found.probabilities])
+            assert ((chances >= 0) & (chances <= 1 + 1e-6)).all()
+
+
 def test_refine_has_novelty_and_rows_to_check():
     result = pda_jax.refine(pda_jax.adapt(*OPEN, "no_adaptation").scores, XT)
     assert result.novelty[NEW].mean() > result.novelty[~NEW].mean()

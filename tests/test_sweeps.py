@@ -92,6 +92,18 @@ def test_grid_points_equal_single_fits(method, grid, fixed, vmapped, monkeypatch
     assert len(np.unique(swept.labels.reshape(-1, 60), axis=0)) > 1
 
 
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[:200], lambda b: b"", lambda b: b.replace(b"\x01\x02", b"\x02\x01", 9)]
+)
+def test_a_damaged_checkpoint_is_computed_again(damage, tmp_path):
+    expected = pda_jax.sweep(XS, YS, XT, grid={"ridge": [0.1, 1]}, checkpoint=tmp_path).labels
+    for path in tmp_path.glob("*/*.npz"):
+        path.write_bytes(damage(path.read_bytes()))
+    assert (
+        pda_jax.sweep(XS, YS, XT, grid={"ridge": [0.1, 1]}, checkpoint=tmp_path).labels == expected
+    ).all()
+
+
 def test_a_checkpoint_is_not_trusted_once_the_library_is_edited(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoints, "_PACKAGE", tmp_path)
     for text in "first", "first", "second":

@@ -20,7 +20,7 @@ class Checked(NamedTuple):
 
 
 @pure(light=True)
-def walk_kernel(walk: Float[Array, "m m"], steps: Scalar = 15.0) -> Float[Array, "m m"]:
+def walk_kernel(walk: Float[Array, "m m"], steps: Scalar = 11.0) -> Float[Array, "m m"]:
     """Is near one for rows whose random walks, of `steps` steps on average, visit the same rows."""
     visits = jnp.linalg.inv((1 + 1 / steps) * jnp.eye(len(walk)) - walk)
     return cosine(visits, visits)

@@ -60,7 +60,7 @@ def signs(
         cosines = linear(centred(source, source_centre, voters, dims)[0], places)
         distances = jnp.maximum(1 - cosines, 1e-6)
         nearest = jnp.min(distances, axis=1, where=real, initial=2, keepdims=True)
-        claims = unit_sum(jnp.maximum(nearest / distances, 1e-3) ** 8 * real)
+        claims = unit_sum(jnp.clip(nearest / distances, 1e-3, 1) ** 8 * real)
         closest = jnp.min(distances, axis=0, where=voters[:, None] > 0, initial=2)
         local = metric.sphere(target - residual - target_centre, height)
         spacing = jnp.sum((places - local) ** 2, axis=1) + closest / 100
