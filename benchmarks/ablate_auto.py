@@ -9,7 +9,6 @@ import numpy as np
 
 from benchmarks import suites
 from benchmarks.common import row
-from pda_jax.api.task import encode
 from pda_jax.diagnosis import sample
 from pda_jax.host.stages import staged
 from pda_jax.methods import auto
@@ -30,11 +29,12 @@ if __name__ == "__main__":
     for task in suites.tasks(sys.argv[1]):
         xs, ys, xt, yt = suites.arrays(task)
         source, target = sample(len(xs), 1500), sample(len(xt), 500)
-        encoded = encode(xs[source], ys[source], xt[target])
+        classes = np.unique(ys)
+        arrays = xs[source], np.float32(ys[source, None] == classes), xt[target]
         with staged():
             for name, changes in WITHOUT.items():
-                scores = auto.fit(*encoded.arrays, recipe=auto.Recipe(**changes)).scores
-                accuracy = 100 * np.mean(encoded.classes[scores.argmax(axis=1)] == yt[target])
+                scores = auto.fit(*arrays, recipe=auto.Recipe(**changes)).scores
+                accuracy = 100 * np.mean(classes[scores.argmax(axis=1)] == yt[target])
                 for kind in ("all", task.get("kind", "partial")):
                     found[name].setdefault(kind, []).append(accuracy)
     row("without", *found["nothing"])

@@ -58,7 +58,8 @@ def _with_text(table: Table, options: Options) -> Table:
         )
     settled = {"text_column": options.text_column, "text_encoder": options.text_encoder}
     matrix = encoders.embed_texts(texts, os.path.abspath(table.name), options)
-    return dataclasses.replace(table, matrix=matrix, facts=table.facts | {"settled": settled})
+    notes = (f"features from the text in {table.titles(i)}", *table.facts.get("notes", ()))
+    return dataclasses.replace(table, matrix=matrix, facts={"settled": settled, "notes": notes})
 
 
 def _domain(found: roles.Roles) -> Domain:

@@ -62,5 +62,6 @@ def _from_anndata(cells: Any, name: str, variable: str) -> Table:
     x, names = found[key]()
     x = x.to_memory() if hasattr(x, "to_memory") else x  # A file opened as backed.
     obs = [("obs_names", np.asarray(cells.obs_names)), *((str(k), v) for k, v in cells.obs.items())]
-    facts = {"settled": {"source_variable": variable} if variable else {}}
+    settled = {"source_variable": variable} if variable else {}
+    facts = {"settled": settled, "notes": (f"features from {key}",)}
     return of_columns(name, obs, matrix=as_matrix(x, name), matrix_header=names, ids=0, facts=facts)

@@ -75,6 +75,8 @@ def to_table(variables: Variables, path: str, request: Request) -> tuple[Table, 
         if not _is_label_name(k) and not any(v is n for n in names + classes)
     ]
     table = of_columns(path, sides, matrix=x, labels=labels)
+    taken = {"labels": label_key, "features": key}
+    table.facts["notes"] = tuple(f"{role} from {name!r}" for role, name in taken.items() if name)
     table.matrix_header = tuple(names[0].astype(str).tolist()) if names else None
     if labels and classes and labels.values.dtype.kind in "iuf":
         first = int(labels.values.max() == len(classes[0]))  # MATLAB counts from 1.
