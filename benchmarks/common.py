@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pda_jax.data import benchmarks
+from pda_jax.experiments.bench import protocols
+from pda_jax.experiments.config import for_benchmark
 
 
 class Task(NamedTuple):
@@ -24,14 +25,15 @@ def folder() -> pathlib.Path:
     return pathlib.Path(os.environ["PDA_JAX_DATA"], "data")
 
 
-def load(task: benchmarks.BenchmarkTask) -> Task:
-    source, target = task.load()
-    inputs = source.features, source.labels, target.features
-    return Task(task.name, inputs, target.labels, task.group)
-
-
-def suite(name: str) -> Iterator[Task]:
-    return map(load, benchmarks.tasks(name, folder(), "resnet50", closed=False))
+def suite(name: str, **fields: Any) -> Iterator[Task]:
+    """Yields a benchmark's tasks. The `fields` are those of `config.benchmark`."""
+    config = for_benchmark(name)
+    config.benchmark.update(folder=str(folder()), **fields)
+    for task in protocols.tasks(config):
+        source, target = task.load()
+        yield Task(
+            task.name, (source.features, source.labels, target.features), target.labels, task.group
+        )
 
 
 def office_task(name: str) -> Task:

@@ -27,18 +27,23 @@ def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
-def loop(suite: str, method: str, cache: str = "", redrawn: bool = False) -> float:
+def loop(
+    suite: str, method: str, cache: str = "", redrawn: bool = False, wanted: str = "labels"
+) -> float:
     """Returns the seconds that a suite takes. A method that starts with `plain.` is that one."""
     if cache:
         pda_jax.keep_compiled(cache)
-    fit = functools.partial(pda_jax.adapt, method=method)
-    fit, total = getattr(plain, method[6:]) if "plain." in method else fit, 0.0
+
+    def fit(*inputs: np.ndarray) -> Any:
+        return getattr(pda_jax.adapt(*inputs, method), wanted)
+
+    call, total = getattr(plain, method[6:]) if "plain." in method else fit, 0.0
     for task in suites.tasks(suite):
         if redrawn:
             task["classes"] = np.random.default_rng(0).permutation(31)[:10]
         x_source, y_source, x_target, _ = suites.arrays(task)
         labels = np.unique(y_source, return_inverse=True)[1]
-        total += seconds(functools.partial(fit, x_source, labels, x_target))
+        total += seconds(functools.partial(call, x_source, labels, x_target))
     return total
 
 
@@ -49,8 +54,9 @@ def compare(case: str) -> None:
         if cache:
             in_new_process(loop, suite, method, cache, True)
         ours = in_new_process(loop, suite, method, cache)
+        judged = "" if cache else in_new_process(loop, suite, method, "", False, "confidence")
     baseline = in_new_process(loop, suite, "plain.dcdf" if method == "dcdf" else "plain.idsp")
-    row(case, suite, baseline, ours, baseline / ours)
+    row(case, suite, baseline, ours, baseline / ours, judged)
 
 
 def shapes() -> None:
@@ -74,6 +80,6 @@ def shapes() -> None:
 
 
 if __name__ == "__main__":
-    row("case", "suite", "plain, s", "ours, s", "ratio")
+    row("case", "suite", "plain, s", "ours, s", "ratio", "with confidence, s")
     for case in sys.argv[1:]:
         in_new_process(shapes) if case == "shapes" else compare(case)

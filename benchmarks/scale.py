@@ -30,7 +30,7 @@ def measure(method: str, rows: int) -> None:
             ).labels
 
     first, memory = seconds(call), peak_gib()
-    warm = seconds(call) if first < 100 and method != "plain" else ""
+    warm = seconds(call) if first < 30 and method != "plain" else ""
     row(method, name, first, warm, memory, f"{np.mean(labels == truth):.1%}")
 
 

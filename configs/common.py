@@ -22,6 +22,7 @@ VARIANTS = {
     "source_free": {"method": "no_adaptation", "refine": True},
     "logistic": {"classifier": "logistic"},
     "random_forest": {"classifier": "random_forest"},
+    "harmony": {"classifier": "harmony"},
     "skada_coral": {"skada": "CORALAdapter"},
     "skada_subspace": {"skada": "SubspaceAlignmentAdapter"},
     "skada_transport": {"skada": "OTMappingAdapter"},
@@ -38,6 +39,11 @@ OVERRIDES = {
         "when": {"name": "office_caltech"},
         "methods": ("dcdf",),
         "set": {"sigma": 0.2},
+    },
+    "office_home": {
+        "when": {"name": "office_home"},
+        "methods": ("scs_lp",),
+        "set": {"components": 512, "neighbors": 15},
     },
     "decaf": {
         "when": {"features": "decaf"},

@@ -14,7 +14,7 @@ def get_config() -> ConfigDict:
     config.method.kernel = "rbf"  # Or a function of two sets of rows.
     config.method.width = 1.0
     config.method.graph = "target"  # Eq. 7. Or a function of `graphs.Edges`.
-    config.method.laplacian = "normalized"  # Eq. 8 is "unnormalized". Or a function of a graph.
+    config.method.laplacian = "auto"  # Normalized, but on large targets. Eq. 8 is "unnormalized".
     config.method.neighbors = 10  # p
     config.method.ridge = 0.1  # λ
     config.method.smoothness = 5.0  # γ

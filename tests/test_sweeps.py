@@ -9,7 +9,6 @@ import numpy as np
 import plain
 import pytest
 from problems import benchmark_task, blobs
-from scipy.stats import entropy
 
 import pda_jax
 from pda_jax.experiments import config
@@ -17,7 +16,7 @@ from pda_jax.host import machine
 from pda_jax.methods import METHODS
 from pda_jax.methods.idsp import grid as idsp_grid
 from pda_jax.methods.settings import Choice
-from pda_jax.sweeps import checkpoints, plans
+from pda_jax.sweeps import checkpoints, plans, selection
 
 XS, YS, XT, YT = blobs(noise=2.0)
 GRID = {
@@ -122,8 +121,9 @@ def test_the_best_point_has_the_largest_criterion():
     labels, x = swept.labels[swept.best_index], plain.standardize(XT)
     together = np.mean(labels[np.argsort(-x @ x.T)[:, 1:11]] == labels[:, None])
     chance = np.mean(labels == labels[:, None])
+    expected = pda_jax.adapt(XS, YS, XT).scores[np.arange(60), labels].mean()
     assert chosen["criterion"] == pytest.approx(
-        together - chance + entropy(np.bincount(labels)) / 10, abs=1e-5
+        expected + selection.MODULARITY * (together - chance), abs=1e-5
     )
     assert chosen["accuracy"] == pytest.approx(np.mean(labels == YT), abs=1e-6)
 

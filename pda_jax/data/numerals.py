@@ -59,7 +59,7 @@ def to_numbers(columns: list[pl.Series], decimal: str) -> pl.DataFrame:
             columns[i] = columns[i].cast(pl.Float64)
     if strings := [i for i, kind in enumerate(kinds) if kind == pl.String]:
         rows, cells = len(columns[0]), pl.concat([columns[i] for i in strings], rechunk=False)
-        seen = "\n".join(cells.gather(range(0, len(cells), len(cells) // 2048 | 1)).drop_nulls())
+        seen = "\n".join(cells.gather([*range(0, len(cells), len(cells) // 2048 | 1)]).drop_nulls())
         lazy = cells.to_frame().lazy().select(_parsed(pl.first(), decimal, seen))
         if (
             found := lazy.collect(engine="streaming").to_series()

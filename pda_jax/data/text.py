@@ -73,7 +73,8 @@ class Text:
     def count(self, mark: str) -> int:
         codes = self.codes
         return sum(
-            np.count_nonzero(codes[i : i + 2**18] == ord(mark)) for i in range(0, len(codes), 2**18)
+            int(np.count_nonzero(codes[i : i + 2**18] == ord(mark)))
+            for i in range(0, len(codes), 2**18)
         )
 
 
@@ -190,10 +191,10 @@ def _read(
         if frame[:, -1].has_nulls() and _is_ragged(text, layout, frame):
             break
         first = frame.head(max(2**12 // width, 8)).select(pl.col(pl.String))
-        cells = zip(first.columns, zip(*first.rows(), strict=True), strict=False)
+        pairs = zip(first.columns, zip(*first.rows(), strict=True), strict=False)
         padded = [
             name
-            for name, some in cells
+            for name, some in pairs
             if any(c is not None and (not c or c != c.strip()) for c in some)
         ]
         trimmed = pl.col(padded).str.strip_chars().str.strip_prefix('"').str.strip_suffix('"')

@@ -4,12 +4,12 @@ import pathlib
 
 from ml_collections import ConfigDict
 
-from pda_jax.experiments import single, tables
+from pda_jax.experiments import bench, single
 from pda_jax.experiments.config import completed
 from pda_jax.experiments.workdir import Workdir
 from pda_jax.host import files
 
-RUNS = {"fit": single.run, "sweep": single.run, "predict": single.predict, "benchmark": tables.run}
+RUNS = {"fit": single.run, "sweep": single.run, "predict": single.predict, "benchmark": bench.run}
 
 
 def run(config: ConfigDict, workdir: files.Path | None = None) -> pathlib.Path:

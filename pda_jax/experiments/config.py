@@ -11,7 +11,7 @@ from ml_collections import ConfigDict
 from pda_jax.data import Options
 from pda_jax.experiments import scripts
 from pda_jax.host import files
-from pda_jax.methods import defaults
+from pda_jax.methods import METHODS, defaults
 from pda_jax.ops.choices import require_known
 
 FORMAT_VERSION = 2
@@ -56,12 +56,18 @@ def for_prediction() -> ConfigDict:
 def for_benchmark(
     name: str, methods: str | Sequence = "", features: str = "resnet50", closed: bool = False
 ) -> ConfigDict:
-    """Every task of a benchmark, with the `variants` and `overrides` of `configs/common.py`."""
+    """Every task of a benchmark or, with no name, of a folder, with the
+    `variants` and `overrides` of `configs/common.py`."""
     common = scripts.run(STOCK / "common.py")
     fields = {"name": name, "folder": "", "methods": methods, "features": features}
+    draws = {"protocol": "paper", "draws": 5, "seed": 0, "classes": "", "rows_per_class": 0}
     return _config(
         run="benchmark",
-        benchmark=fields | {"closed": closed, "domains": "", "path": "auto"},
+        benchmark=fields
+        | {"closed": closed, "domains": "", "path": "auto", "baseline": ""}
+        | draws,
+        data=_data(),
+        settings={name: defaults(name) for name in METHODS},
         variants=common["VARIANTS"],
         overrides=common["OVERRIDES"],
         report=True,

@@ -11,9 +11,13 @@ from jax.sharding import Mesh
 
 
 def local_mesh() -> Mesh | None:
-    """Returns this host's devices as a mesh, or None if there is just one."""
+    """Returns this host's devices as a mesh, or None if there is just one, or one was chosen."""
     devices = jax.local_devices()
-    return Mesh(devices, ("rows",)) if len(devices) > 1 else None
+    return (
+        Mesh(devices, ("rows",))
+        if len(devices) > 1 and not getattr(jax.config, "jax_default_device", None)
+        else None
+    )
 
 
 def on_cpu() -> bool:

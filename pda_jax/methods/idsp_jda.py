@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax.scipy.linalg import lu_factor, lu_solve
 from jaxtyping import Array, Float
 
-from pda_jax.methods import idsp
+from pda_jax.methods import idsp, nearest_neighbor
 from pda_jax.methods.definition import Fit, method
 from pda_jax.methods.idsp import solvers
 from pda_jax.methods.settings import (
@@ -20,7 +20,7 @@ from pda_jax.methods.settings import (
     Positive,
     Preprocess,
 )
-from pda_jax.ops import graphs, regression
+from pda_jax.ops import graphs, padding, regression
 from pda_jax.ops._linalg.padding import Mask
 from pda_jax.ops.preprocessing import safe_divide
 from pda_jax.ops.pure import Scalar, pure
@@ -46,6 +46,7 @@ def _align(
     penalty: graphs.Graph | None,
     onehot: Array,
     is_target: Mask,
+    start: Float[Array, "N c"],
     ridge: Scalar,
     smoothness: Scalar,
     alignment: Scalar,
@@ -56,21 +57,20 @@ def _align(
     factor = lu_factor(system)
     unaligned = lu_solve(factor, targets)
 
-    def realign(_: Array, alpha: Array) -> Array:
-        scores = jnp.where(onehot.any(axis=0), regression.representer(gram, alpha), -jnp.inf)
-        predicted = jax.nn.one_hot(scores.argmax(axis=1), onehot.shape[1]) * is_target[:, None]
+    def realign(_: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        predicted = jax.nn.one_hot(state[1], onehot.shape[1]) * is_target[:, None]
         left = mmd_factor(onehot, predicted)
         # M has low rank, so Woodbury's identity spares a new factorisation.
         solved, right = lu_solve(factor, left), alignment * left.T @ gram
         core = jnp.eye(len(right)) + right @ solved
-        return unaligned - solved @ jnp.linalg.solve(core, right @ unaligned)
+        alpha = unaligned - solved @ jnp.linalg.solve(core, right @ unaligned)
+        scores = jnp.where(onehot.any(axis=0), regression.representer(gram, alpha), -jnp.inf)
+        return alpha, scores.argmax(axis=1)
 
-    return jax.lax.fori_loop(0, iterations, realign, unaligned)
+    return jax.lax.fori_loop(0, iterations, realign, (unaligned, start.argmax(axis=1)))[0]
 
 
-@method(
-    sharpness=idsp.fit.sharpness,
-)
+@method(sharpness=idsp.fit.sharpness)
 def fit(
     x_source: Float[Array, "n d"],
     onehot: Float[Array, "n c"],
@@ -89,10 +89,13 @@ def fit(
 ) -> Fit:
     """Adds `alignment * M` (MEDA's λ) to `V + smoothness L`, and rebuilds `M` `iterations` times.
 
-    The first predictions are IDSP's, and the other arguments are as in `idsp.fit`.
+    The first predictions are the nearest source rows', as in MEDA, and
+    the other arguments are as in `idsp.fit`.
     """
     whole = solvers.Whole(solvers.Problem(x_source, onehot, x_target, preprocess, kernel, width))
     edges = whole.edges(neighbors)
     penalty = graphs.penalty(edges, graph, laplacian) if graph else None
-    problem = whole.gram, penalty, whole.onehot, whole.is_target
+    nearest = nearest_neighbor.fit(x_source, onehot, x_target, preprocess=preprocess).scores
+    start = padding.resized(padding.namespace().vstack([onehot, nearest]), *whole.onehot.shape)
+    problem = whole.gram, penalty, whole.onehot, whole.is_target, start
     return whole.finish(_align(*problem, ridge, smoothness, alignment, iterations))

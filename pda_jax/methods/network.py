@@ -96,12 +96,13 @@ def _train(
     radius: Scalar,
     iterations: int,
     learning_rate: Scalar,
+    seed: int,
 ) -> tuple[NetworkModel, Array, Array]:
     import optax  # Here, to keep `import pda_jax` quick.
 
     found = search(xt, neighbors + 1, real=real)
     graph = graphs.connect(found, (found.index != jnp.arange(len(xt))[:, None]) & real[:, None])
-    key = jax.random.key(0)
+    key = jax.random.key(seed)
     penalties: dict[str, Callable[[NetworkModel, Array], Scalar]] = {
         "graph": lambda model, _: graph_penalty(model, xt, graph),
         "jacobian": lambda model, i: (
@@ -154,6 +155,7 @@ def fit(
     iterations: Count = 100,
     learning_rate: Positive = 0.1,
     preprocess: Preprocess = "standardize",
+    seed: Whole = 0,
 ) -> Fit:
     """Minimises the source's cross-entropy plus a penalty on the target, by full-batch Adam.
 
@@ -172,12 +174,13 @@ def fit(
         iterations: The number of steps.
         learning_rate: Adam's first step size, which decays along a cosine.
         preprocess: `"standardize"` each domain, `"unit"` rows, or `"none"`.
+        seed: Of the hidden layer's first weights, and of the Jacobian's probes.
     """
     xs, xt, scaler = scale_domains(x_source, x_target, preprocess)
     arrays = pad_rows(xs), pad_rows(onehot, CLASSES), pad_rows(xt)
     real, classes = padding.real(len(xt), len(arrays[2])), onehot.shape[1]
     settings = penalty, smoothness, ridge, hidden, neighbors, radius, iterations, learning_rate
-    model, scores, losses = _train(*arrays, real, scaler, *settings)
+    model, scores, losses = _train(*arrays, real, scaler, *settings, seed)
     weights, bias = (
         resized(model.weights, len(model.weights), classes),
         resized(model.bias, classes),

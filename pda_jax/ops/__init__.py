@@ -19,8 +19,11 @@ from pda_jax.ops import (
     solvers,
     tiles,
 )
+from pda_jax.ops._linalg import padding
+from pda_jax.ops._linalg.padding import CLASSES
 
 __all__ = [
+    "CLASSES",
     "blocks",
     "checking",
     "eigen",
@@ -30,6 +33,7 @@ __all__ = [
     "lowrank",
     "metric",
     "novelty",
+    "padding",
     "preprocessing",
     "propagation",
     "regression",

@@ -136,12 +136,30 @@ def normalized_laplacian(graph: Graph) -> Graph:
     return Graph(graph.index, -weight, 1 - graph.diagonal * scale**2)
 
 
-LAPLACIANS = {"normalized": normalized_laplacian, "unnormalized": unnormalized_laplacian}
+@pure()
+def scaled_laplacian(graph: Graph) -> Graph:
+    """Returns `D - G` over the mean degree: the normalised one's size, but zero for constants."""
+    degree, laplacian = degrees(graph), unnormalized_laplacian(graph)
+    scale = jnp.sum(degree > 0) / jnp.maximum(degree.sum(), 1e-9)
+    return Graph(graph.index, scale * laplacian.weight, scale * laplacian.diagonal)
+
+
+def default_laplacian(graph: Graph) -> Graph:
+    """The normalised one, for which IDSP takes the scaled one on a large target."""
+    return normalized_laplacian(graph)
+
+
+LAPLACIANS = {
+    "auto": default_laplacian,
+    "normalized": normalized_laplacian,
+    "unnormalized": unnormalized_laplacian,
+    "scaled": scaled_laplacian,
+}
 
 
 @pure("kind")
 def laplacian(graph: Graph, kind: str | Laplacian = "normalized") -> Graph:
-    """Returns the `"normalized"` or the `"unnormalized"` Laplacian."""
+    """Returns the `"normalized"`, the `"unnormalized"` or the `"scaled"` Laplacian."""
     return choose(kind, LAPLACIANS, "Laplacian")(graph)
 
 

@@ -25,10 +25,11 @@ from pda_jax.report.drawing import (
     new_figure,
     shortened,
 )
-from pda_jax.report.grids import ablation_bars, heat_maps, sensitivity
+from pda_jax.report.grids import ablation_bars, class_curve, heat_maps, sensitivity
 
 __all__ = [
     "ablation_bars",
+    "class_curve",
     "class_similarity",
     "class_weights",
     "confidence",

@@ -16,6 +16,8 @@ from pda_jax.report.drawing import (
 )
 from pda_jax.sweeps.swept import Swept
 
+_RING: dict = {"marker": "o", "linestyle": "", "color": "k", "fillstyle": "none", "markersize": 16}
+
 
 def _through_best(swept: Swept, values: np.ndarray, *names: str) -> np.ndarray:
     """Cuts grid-shaped values along the named axes, holding the others at the chosen point."""
@@ -29,6 +31,17 @@ def _quantity(swept: Swept, accuracy: np.ndarray | None) -> tuple[str, np.ndarra
     return "accuracy, %", 100 * accuracy
 
 
+def _default_place(swept: Swept, name: str) -> float:
+    """Returns where the method's default lies along an axis, or NaN if it is outside."""
+    ticks, default = swept.grid[name], swept.defaults.get(name)
+    if default in ticks:
+        return ticks.index(default)
+    if not all(isinstance(value, int | float) for value in (*ticks, default)):
+        return np.nan
+    order = np.argsort(ticks)
+    return float(np.interp(float(default), np.array(ticks)[order], order, np.nan, np.nan))  # type: ignore[arg-type]
+
+
 def sensitivity(swept: Swept, accuracy: np.ndarray | None = None) -> Figure:
     """Accuracy, or else the criterion, along each axis (IDSP Fig. 2, DCDF Fig. 8)."""
     label, values = _quantity(swept, accuracy)
@@ -38,10 +51,13 @@ def sensitivity(swept: Swept, accuracy: np.ndarray | None = None) -> Figure:
     ):
         curve = _through_best(swept, values, name)
         panel.plot(curve, "o-", color=BLUE, markersize=4)
-        panel.plot(chosen, curve[chosen], "*", color=ORANGE, markersize=14)
+        panel.plot(chosen, curve[chosen], "*", color=ORANGE, markersize=14, label="chosen")
+        usual = _default_place(swept, name)
+        panel.plot(usual, np.interp(usual, range(len(curve)), curve), label="default", **_RING)
         name_ticks(panel.xaxis, ticks, room=110 // len(panels))
         panel.set_xlabel(name)
     panels[0].set_ylabel(label)
+    figure.legend(handles=panels[0].lines[1:], loc="outside upper right", ncols=2, frameon=False)
     return figure
 
 
@@ -60,10 +76,21 @@ def heat_maps(swept: Swept, accuracy: np.ndarray | None = None) -> Figure:
         panel.plot(
             chosen[across], chosen[down], "*", color=ORANGE, markeredgecolor="k", markersize=14
         )
+        panel.plot(_default_place(swept, across), _default_place(swept, down), **_RING)
         name_ticks(panel.xaxis, swept.grid[across], room=100 // len(panels))
         name_ticks(panel.yaxis, swept.grid[down])
         panel.set(xlabel=across, ylabel=down)
     figure.colorbar(image, ax=panels, label=label)
+    return figure
+
+
+def class_curve(curves: Mapping[str, Mapping[int, float]]) -> Figure:
+    """Accuracy in percent against the number of target classes, by method, as in both papers."""
+    figure, [panel] = new_figure(1, height=4)
+    for name, curve in curves.items():
+        panel.plot([*curve], [*curve.values()], "o-", label=name.replace("$", r"\$"))
+    panel.set(xlabel="target classes", ylabel="accuracy, %", xticks=[*curve])
+    figure.legend(loc="outside right center", frameon=False)
     return figure
 
 

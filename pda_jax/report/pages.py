@@ -58,7 +58,10 @@ def _section(title: str, caption: str, content: Figure | str) -> str:
 
 
 def _sweep_sections(swept: Swept, accuracy: np.ndarray | None) -> Iterator[str]:
-    caption = "The star is the point chosen without target labels. Other axes are held there."
+    caption = (
+        "The star is the point chosen without target labels, and other axes are held there."
+        " The ring is the method's default."
+    )
     yield _section("Sensitivity", caption, figures.sensitivity(swept, accuracy))
     if len(swept.grid) > 1:
         yield _section("Pairs of settings", caption, figures.heat_maps(swept, accuracy))
@@ -131,9 +134,21 @@ def _rows_to_check(result: Result, target: Domain, rows: np.ndarray, names: Mapp
 
 
 def table_page(
-    title: str, cells: list[list[str]], notes: list[str], table: Mapping[str, Mapping[str, float]]
+    title: str,
+    cells: list[list[str]],
+    notes: list[str],
+    table: Mapping[str, Mapping[str, float]],
+    curve: Mapping[str, Mapping[int, float]],
 ) -> str:
     """Returns the report of a benchmark."""
-    numbers = _section("Accuracy, %", " ".join(notes), _table(cells[1:], cells[0]))
+    numbers = _section(
+        "Results", " ".join([*notes, "A star marks the best."]), _table(cells[1:], cells[0])
+    )
     bars = _section("By task", "Measured in this run.", figures.ablation_bars(table))
-    return _page(f"pda_jax: {title}", [numbers, bars])
+    caption = "The mean over all tasks with that many."
+    curves = (
+        [_section("By number of target classes", caption, figures.class_curve(curve))]
+        if curve
+        else []
+    )
+    return _page(f"pda_jax: {title}", [numbers, *curves, bars])

@@ -15,7 +15,7 @@ _PACKAGE = pathlib.Path(__file__).parents[1]
 
 
 def fingerprint(arrays: tuple[np.ndarray, ...], description: Any) -> str:
-    """Names a sweep by all that its results depend on: data, settings, our code and JAX's."""
+    """Names work by all that its results depend on: data, settings, our code and JAX's."""
 
     def plain(value: Any) -> Any:  # The description has a function's program, so its name is moot.
         return "function" if callable(value) else np.asarray(value).tolist()
@@ -27,7 +27,7 @@ def fingerprint(arrays: tuple[np.ndarray, ...], description: Any) -> str:
         jax.config.values["jax_enable_x64"],
     )
     digest = hashlib.sha256(json.dumps(facts, default=lambda v: repr(plain(v))).encode())
-    for source in sorted(_PACKAGE.rglob("*.py")):
+    for source in sorted(_PACKAGE.rglob("*.py")) if arrays else ():
         digest.update(source.read_bytes())
     for array in arrays:
         digest.update(array.data)

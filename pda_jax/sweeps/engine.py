@@ -1,5 +1,6 @@
 """A grid of hyperparameters, in chunks over every device and host."""
 
+import functools
 import itertools
 import math
 import pathlib
@@ -157,6 +158,6 @@ def sweep(
         point = {name: axes[name][i] for name, i in zip(axes, index, strict=True)}
         raise FloatingPointError(f"At {point}: {NOT_FINITE}")
     predicted = ledger.columns["predicted"].reshape(*work.shape, rows)
-    with stages.staged():
-        neighbors = selection.target_neighbors(task.x_target)
-    return Swept(axes, source.classes, predicted, selection.criterion(predicted, neighbors))
+    # The caller may go on to change their arrays.
+    judge = functools.partial(selection.judge, tasks.Task(*map(np.copy, task)))
+    return Swept(axes, source.classes, predicted, judge, found.defaults)

@@ -1,6 +1,8 @@
 """What `sweep` returns."""
 
 import dataclasses
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,13 +16,20 @@ class Swept:
         grid: The values of each axis, in the order of the arrays' leading axes.
         classes: The source's classes.
         predicted: `(*grid lengths, m)` positions in `classes`.
-        criterion: `(*grid lengths,)` the label-free `selection.criterion` that `best` maximises.
+        judge: Makes the `criterion` of those, when it is first needed.
+        defaults: The method's own settings.
     """
 
     grid: dict[str, list[Any]]
     classes: np.ndarray
     predicted: np.ndarray
-    criterion: np.ndarray
+    judge: Callable[[np.ndarray], np.ndarray]
+    defaults: dict[str, Any]
+
+    @functools.cached_property
+    def criterion(self) -> np.ndarray:
+        """`(*grid lengths,)` the label-free `selection.criterion` that `best` maximises."""
+        return self.judge(self.predicted)
 
     @property
     def labels(self) -> np.ndarray:

@@ -10,12 +10,12 @@ import suites
 from problems import blobs
 
 from pda_jax import methods
-from pda_jax.data import benchmarks
+from pda_jax.data import layouts
 from pda_jax.experiments import cli, config, scripts
+from pda_jax.experiments.bench import protocols
 
 XS, YS, XT, YT = blobs()
 MINE = """
-from pda_jax.data import benchmarks
 from pda_jax.experiments.config import for_benchmark, for_method, for_sweep
 
 def centroids(x_source, onehot, x_target, *, power=2.0):
@@ -128,9 +128,10 @@ def test_a_methods_config_shows_its_defaults(name):
     )
 
 
-@pytest.mark.parametrize("name", benchmarks.SUITES)
+@pytest.mark.parametrize("name", layouts.SUITES)
 def test_a_suites_tasks_are_cut_as_its_definition_says(name, shared):
-    tasks = benchmarks.tasks(name, shared / "data", "", closed=False)
+    (given := config.for_benchmark(name)).benchmark.folder = str(shared / "data")
+    tasks = protocols.tasks(given)
     for task, definition in [*zip(tasks, suites.tasks(name), strict=True)][::7]:
         (source, target), expected = task.load(), suites.arrays(definition, shared / "data")
         found = source.features, source.labels, target.features, target.labels

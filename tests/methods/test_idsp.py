@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import plain
 import pytest
-from problems import benchmark_task, blobs, onehot
+from problems import OFFICE_CLASSES, benchmark_task, blobs, onehot
 
 import pda_jax
 from pda_jax.host import programs
@@ -61,15 +61,15 @@ def test_the_solution_zeroes_the_gradient_of_equation_11(options):
 def test_alignment_matches_a_literal_transcription():
     xs, ys, xt, _ = blobs(noise=1.5)
     k, laplacian, v, y = literal(xs, ys, xt)
-    mmd, n = np.zeros_like(k), len(xs)
-    for _ in range(11):
-        system = (v + 5 * laplacian + 10 * mmd) @ k + 0.1 * np.eye(len(k))
-        scores = (k @ np.linalg.solve(system, y))[n:]
-        predicted = scores.argmax(axis=1)
+    n = len(xs)
+    predicted = ys[k[n:, :n].argmax(axis=1)]
+    for _ in range(10):
         groups = [(ys >= 0, predicted >= 0), *((ys == c, predicted == c) for c in set(predicted))]
         contrasts = [np.concatenate([s / s.sum(), t / -t.sum()]) for s, t in groups]
         mmd = sum(np.outer(e, e) for e in contrasts)
-        mmd /= np.linalg.norm(mmd)
+        system = (v + 5 * laplacian + 10 * mmd / np.linalg.norm(mmd)) @ k + 0.1 * np.eye(len(k))
+        scores = (k @ np.linalg.solve(system, y))[n:]
+        predicted = scores.argmax(axis=1)
     np.testing.assert_allclose(pda_jax.adapt(xs, ys, xt, "idsp_jda").scores, scores, atol=1e-4)
 
 
@@ -99,3 +99,19 @@ def test_labels_equal_the_authors(shared, source, target):
 def test_the_diagonal_keeps_low_rank_accurate(shared):
     *inputs, truth = benchmark_task(shared, "amazon", "webcam")
     assert np.mean(pda_jax.adapt(*inputs, "idsp", path="large").labels == truth) >= 0.99
+
+
+def test_the_large_path_does_not_decay_on_a_dense_target(shared):
+    rng, domains = np.random.default_rng(0), []
+    for name, classes in ("amazon", range(31)), ("webcam", OFFICE_CLASSES):
+        file = np.load(shared / f"data/office31_dinov2/{name}.npz")
+        x, y = file["features"].astype(np.float32), file["labels"]
+        rows = rng.choice(np.flatnonzero(np.isin(y, classes)), 9000)
+        domains += [x[rows] + x.std(axis=0) / 2 * rng.normal(size=x[rows].shape), y[rows]]
+
+    def accuracy(method, **settings):
+        return np.mean(pda_jax.adapt(*domains[:3], method, **settings).labels == domains[3])
+
+    assert accuracy("idsp") > max(
+        accuracy("no_adaptation"), accuracy("idsp", laplacian="normalized")
+    )

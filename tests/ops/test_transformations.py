@@ -18,12 +18,14 @@ from pda_jax import methods
 from pda_jax.host import programs
 from pda_jax.methods import METHODS, dcdf, idsp, source_free
 from pda_jax.ops import (
+    checking,
     eigen,
     graphs,
     interpolation,
     kernels,
     lowrank,
     metric,
+    novelty,
     preprocessing,
     propagation,
     pure,
@@ -53,6 +55,30 @@ def reduced(x):
 
 def both_moments(x):
     return scatter.moments(XS, Y), scatter.moments(x, Y[:12])
+
+
+def walk(x):
+    return preprocessing.unit_sum(graphs.dense(graphs.knn_graph(x, 3)))
+
+
+def checked_rows(x):
+    kernel, checked = (
+        checking.walk_kernel(walk(x)),
+        checking.Checked(np.arange(2), np.ones(2, bool)),
+    )
+    chances = checking.correct(jax.nn.softmax(x[:, :3]), kernel, checked, Y[:2])
+    left = checking.choose(kernel, x[:, 0] ** 2, np.ones(12, bool))[1]
+    return checking.regress(chances, left, checked, Y[:2])
+
+
+def new_rows(x):
+    chances, real, source = (
+        jax.nn.softmax(x[:, :3]),
+        np.ones(12, bool),
+        (XS, Y / 10, Y.mean(axis=0)),
+    )
+    signs = novelty.signs(*source, metric.within_class(XS, Y), x, real, walk(x), chances, 8.0)
+    return novelty.estimate(signs[None], chances, 3.0, walk(x), real)
 
 
 def one_em_step(x):
@@ -123,6 +149,9 @@ CALLS = {
     "within_class whitener": lambda x: metric.whitener(metric.within_class(x, Y[:12]), 0.5),
     "total_scatter": lambda x: scatter.total_scatter(*both_moments(x)),
     "the other Laplacian": lambda x: graphs.laplacian(graphs.knn_graph(x), "unnormalized").weight,
+    "scaled_laplacian": lambda x: graphs.laplacian(graphs.knn_graph(x), "scaled").weight,
+    "walk_kernel influence correct regress choose": checked_rows,
+    "signs estimate centred": new_rows,
     "one EM step": one_em_step,
     "source-free": lambda x: source_free.fit(Y[:12], x).scores,
 } | {name: lambda x, fit=method: fit(XS, Y, x).scores for name, method in METHODS.items()}

@@ -20,6 +20,10 @@ from pda_jax.methods.settings import (
 )
 from pda_jax.ops import graphs
 
+# The normalised Laplacian wants scores that follow the root of each row's degree. On a dense
+# target, a smooth function can do that only by being near zero.
+DENSE_TARGET = 4096
+
 
 @method(
     sharpness=5.0,
@@ -39,7 +43,7 @@ def fit(
     preprocess: Preprocess = "standardize",
     kernel: Kernel = "rbf",
     width: Positive = 1.0,
-    laplacian: Laplacian = "normalized",
+    laplacian: Laplacian = "auto",
     graph: GraphRule = "target",
     landmarks: Landmarks = None,
     mesh: Mesh | None = None,
@@ -58,8 +62,9 @@ def fit(
         preprocess: `"standardize"` each domain, `"unit"` rows, or `"none"`.
         kernel: `"rbf"`, `"linear"`, or a function of two sets of rows.
         width: The kernel's width, if it takes one.
-        laplacian: `"normalized"`, `"unnormalized"` for the paper's literal Eq. 8, or a function
-            from a `graphs.Graph` to another.
+        laplacian: `"normalized"`, `"unnormalized"` for the paper's literal Eq. 8, `"scaled"`, or a
+            function from a `graphs.Graph` to another. `"auto"` is the first or, with `landmarks`
+            and over 4,096 target rows, the third.
         graph: The edges to keep: `"target"` (T), those within both `"domains"` (ST), `"all"`
             (CST), `"none"` (nP), or those that a function of `graphs.Edges` marks.
         landmarks: The kernel's rank, for memory linear in the rows. With None, it is exact.
@@ -70,6 +75,8 @@ def fit(
     >>> fit(x, jnp.eye(2), x[::-1], neighbors=1).scores.argmax(axis=1).tolist()
     [1, 0]
     """
+    if laplacian is graphs.default_laplacian and landmarks and len(x_target) > DENSE_TARGET:
+        laplacian = graphs.scaled_laplacian
     problem = solvers.Problem(x_source, onehot, x_target, preprocess, kernel, width)
     solver = solvers.choose(problem, graph, laplacian, landmarks, mesh)
     if graph is None:

@@ -38,7 +38,12 @@ def can_eliminate(graph: graphs.Rule | None, laplacian: graphs.Laplacian) -> boo
     return graph is None or (graph is graphs.target_edges and laplacian in _SOURCE_DIAGONAL)
 
 
-_SOURCE_DIAGONAL = {graphs.normalized_laplacian: 1.0, graphs.unnormalized_laplacian: 0.0}
+_SOURCE_DIAGONAL: dict[graphs.Laplacian, float] = {
+    graphs.default_laplacian: 1.0,
+    graphs.normalized_laplacian: 1.0,
+    graphs.unnormalized_laplacian: 0.0,
+    graphs.scaled_laplacian: 0.0,
+}
 
 
 def source_weight(smoothness: Any, laplacian: graphs.Laplacian) -> Any:
