@@ -26,6 +26,10 @@ def is_ids(table: Table, i: int, is_spare: bool) -> bool:
     return bool(np.ptp(table.numbers(i)) == len(table) - 1)
 
 
+def repeats(table: Table, i: int) -> bool:
+    return table.holds[i] in ("whole", "text") and 1 < table.distinct(i) <= len(table) / 2
+
+
 def holds_classes(table: Table, i: int) -> bool:
     """Whether a column has a few values, which repeat."""
     if table.holds[i] == "text":

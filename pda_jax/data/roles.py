@@ -78,11 +78,11 @@ class Roles:
         named = [i for i in free if table.called[i] in CLASSES and table.holds[i] != "nothing"]
         named = [i for i in named if table.holds[i] != "fractions" or table.called[i] == "label"]
         others = [i for i in free if not table.called[i] and evidence.holds_classes(table, i)]
-        absent = []
-        if table.feature_names and targets and all(target.feature_names for target in targets):
-            titles = tuple((table.header or ())[i] for i in named + others)
-            places = zip(*(match(titles, target.header or ()) for target in targets), strict=True)
-            absent = [i for i, at in zip(named + others, places, strict=True) if None in at]
+        absent = _absent(table, named + others, targets)
+        if (
+            not absent and not named and "text" not in [table.holds[i] for i in others]
+        ):  # Then classes may be very many, or be called `subject`.
+            absent = [i for i in _absent(table, free, targets) if evidence.repeats(table, i)]
         options = _likeliest(table, named, others, absent, free)
         if len(options) > 1 and all(evidence.group_alike(table, options[0], i) for i in options):
             options = [max(options, key=lambda i: table.holds[i] == "text")]
@@ -122,6 +122,15 @@ class Roles:
         named = [i for i in whole if table.called[i] in CLASSES]
         self.leave([i for i in named if evidence.holds_classes(table, i)], "other labels")
         self.leave(evidence.repeat_labels(table, whole, self.label), "the labels again")
+
+
+def _absent(table: Table, columns: list[int], targets: list[Table]) -> list[int]:
+    """Returns those of a source's columns that a target lacks."""
+    if not (table.feature_names and targets and all(target.feature_names for target in targets)):
+        return []
+    titles = tuple((table.header or ())[i] for i in columns)
+    places = zip(*(match(titles, target.header or ()) for target in targets), strict=True)
+    return [i for i, found in zip(columns, places, strict=True) if None in found]
 
 
 def _likeliest(

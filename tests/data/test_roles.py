@@ -143,6 +143,14 @@ def test_what_two_readings_fit_stops(load):
         )
 
 
+@pytest.mark.parametrize(("name", "classes"), [("speaker", 24), ("subject", 3)])
+def test_the_one_column_that_the_target_lacks_is_the_labels(name, classes, load):
+    source, target = pair()
+    labels = np.arange(48) * 5 % classes
+    found = load(source.drop(columns="fault").assign(**{name: labels}), target)[0]
+    assert (found.labels == labels).all() and found.columns == tuple(NAMES)
+
+
 def test_a_feature_called_index_and_a_named_index(load):
     source, target = (f.rename(columns={"crest": "index"}) for f in pair())
     assert load(source, target)[0].columns[3] == "index"

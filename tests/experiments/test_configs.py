@@ -10,9 +10,8 @@ import suites
 from problems import blobs
 
 from pda_jax import methods
-from pda_jax.data import layouts
 from pda_jax.experiments import cli, config, scripts
-from pda_jax.experiments.bench import protocols
+from pda_jax.experiments.bench import layouts, protocols
 
 XS, YS, XT, YT = blobs()
 MINE = """

@@ -4,9 +4,8 @@ import time
 
 from ml_collections import ConfigDict
 
-from pda_jax.data import layouts
 from pda_jax.experiments import workdir
-from pda_jax.experiments.bench import jobs, protocols, tables, variants
+from pda_jax.experiments.bench import jobs, layouts, protocols, tables, variants
 from pda_jax.host import files
 from pda_jax.ops.choices import require_known
 

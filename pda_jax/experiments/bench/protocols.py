@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from ml_collections import ConfigDict
 
-from pda_jax.data import Domain, Options, layouts, read_domains
+from pda_jax.data import Domain, Options, read_domains
 from pda_jax.data.domain import items
+from pda_jax.experiments.bench import layouts
 from pda_jax.experiments.config import options
 from pda_jax.ops.choices import require_known
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from pda_jax import data
 from pda_jax.ops.choices import require_known
 
 
@@ -124,4 +125,4 @@ def published(name: str, features: str, closed: bool) -> list[dict[str, Any]]:
 
 
 def _embedded(name: str) -> list[dict[str, Any]]:
-    return json.loads(pathlib.Path(__file__).with_name(name).read_text("utf-8"))
+    return json.loads(pathlib.Path(data.__file__).with_name(name).read_text("utf-8"))
