@@ -8,8 +8,11 @@ import sys
 from collections.abc import Callable, Iterator
 
 import numpy as np
+import scipy.sparse.csgraph
+import scipy.sparse.linalg
+from sklearn.metrics import pairwise_distances_argmin
+from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import StandardScaler
-from sklearn.semi_supervised import LabelSpreading
 
 import pda_jax
 from benchmarks import suites
@@ -28,10 +31,20 @@ def show(adapt: Callable, suite: str, measure: str) -> None:
 
 
 def spreading(x: np.ndarray, y: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Label spreading (Zhou et al., 2004) from the given rows, without the source."""
-    masked = np.where(np.isin(np.arange(len(y)), rows), y, -1)
-    model = LabelSpreading("knn", n_neighbors=10, alpha=0.99, max_iter=200)
-    return model.fit(StandardScaler().fit_transform(x), masked).transduction_
+    """Label spreading (Zhou et al., 2004) from the given rows, without the source.
+
+    Of four settings, this one is the best on the field suite.
+    """
+    z = StandardScaler().fit_transform(x)
+    graph = kneighbors_graph(z, 10, metric="cosine")
+    laplacian = scipy.sparse.csgraph.laplacian(graph.maximum(graph.T), normed=True)
+    system = (laplacian + 0.2 * scipy.sparse.eye(len(y))).tocsc()
+    classes, seeds = np.unique(y[rows]), np.zeros((len(y), len(np.unique(y[rows]))))
+    seeds[rows] = y[rows, None] == classes
+    scores = scipy.sparse.linalg.splu(system).solve(seeds)
+    # A row that no label reaches takes the nearest one.
+    nearest = y[rows][pairwise_distances_argmin(z, z[rows])]
+    return np.where(scores.max(axis=1) > 1e-12, classes[scores.argmax(axis=1)], nearest)
 
 
 def curve_task(adapt: Callable, *task: np.ndarray) -> dict[str, float] | None:

@@ -197,6 +197,8 @@ jax.config.update("jax_enable_x64", True)
 *inputs, truth = problems.blobs(d=150)
 for method in ("auto", "idsp", "dcdf"):
     assert (pda_jax.adapt(*inputs, method).labels == truth).all()
+result = pda_jax.adapt(*inputs, "scs_lp", known={0: truth[0]}, unknown=-1)
+assert (result.predict(inputs[2]) == truth).mean() > 0.9 and len(result.to_check(2)) == 2
 """
     paths = os.pathsep.join(sys.path)
     subprocess.run(

@@ -97,7 +97,9 @@ def smooth(
     """Eq. 12 once the source is eliminated: the target's scores, `(I + strength K L)⁻¹ f₀`."""
     # Built transposed, which is the layout that LAPACK wants.
     system = jnp.eye(len(kernel)) + strength * graphs.multiply(laplacian, kernel)
-    return jax.scipy.linalg.lu_solve(jax.scipy.linalg.lu_factor(system.T), scores)
+    return jax.scipy.linalg.lu_solve(
+        jax.scipy.linalg.lu_factor(system.T), scores.astype(system.dtype)
+    )
 
 
 @composed()
