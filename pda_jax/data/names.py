@@ -17,7 +17,8 @@ _KINDS = {
     "clock": r"(time_?stamp|date_?time|unix_time)(_\w+)?|date",
     "maybe clock": r"(time|elapsed|t)(_(s|ms|us|ns|sec|seconds|min))?|seconds|frame|epoch",
     "metadata": r"(subject|patient|participant|donor|user|batch|session|trial|run|replicate|plate"
-    r"|site|operator|fold|split)(_?(no|nr|num|number))?|notes?|remarks?|comments?",
+    r"|site|operator|instrument|device|lot|fold|split)(_?(no|nr|num|number))?|\w+_nr"
+    r"|(rack|well|tube|vial|lane|serial|order|case|record)_no|notes?|remarks?|comments?",
 }
 _NAME = re.compile("|".join(f"(?P<k{i}>{pattern})" for i, pattern in enumerate(_KINDS.values())))
 _signs = re.compile(r"-$|\+").findall

@@ -62,7 +62,8 @@ class Roles:
         found = [i for i in free if table.called[i] not in CLASSES and i not in named]
         found = [i for i in found if evidence.is_ids(table, i, len(named) < spare)]
         best = sorted(named + found, key=lambda i: (table.called[i] == "index", i in found))
-        self.leave(best, "ids")
+        self.leave([i for i in best if table.holds[i] != "text"], "like ids")
+        self.leave([i for i in best if table.holds[i] == "text"], "text")
         if self.ids is None and best:
             self.ids = next((i for i in best if table.distinct(i) == len(table)), best[0])
 
@@ -113,7 +114,7 @@ class Roles:
         for i, reason in sorted((left | self.left).items()):
             if i != self.ids and i not in self.features:
                 reasons.setdefault(reason, []).append(i)
-        notes.append(f"features {table.titles(*self.features)}")
+        notes.append(f"features {table.titles(*self.features, most=20)}")
         return notes + [f"left out {table.titles(*at)} ({why})" for why, at in reasons.items()]
 
     def leave_other_labels(self) -> None:
@@ -125,12 +126,15 @@ class Roles:
 
 
 def _absent(table: Table, columns: list[int], targets: list[Table]) -> list[int]:
-    """Returns those of a source's columns that a target lacks."""
+    """Returns those of a source's columns that a target lacks, or leaves empty."""
     if not (table.feature_names and targets and all(target.feature_names for target in targets)):
         return []
     titles = tuple((table.header or ())[i] for i in columns)
-    places = zip(*(match(titles, target.header or ()) for target in targets), strict=True)
-    return [i for i, found in zip(columns, places, strict=True) if None in found]
+    lacking = set()
+    for target in targets:
+        places = zip(columns, match(titles, target.header or ()), strict=True)
+        lacking |= {i for i, at in places if at is None or target.holds[at] == "nothing"}
+    return sorted(lacking)
 
 
 def _likeliest(

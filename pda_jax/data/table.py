@@ -72,9 +72,9 @@ class Table:
             return int(key) % width
         return None
 
-    def titles(self, *columns: int) -> str:
+    def titles(self, *columns: int, most: int = 6) -> str:
         """Spells columns for a message."""
-        return listing((self.header and self.header[i]) or i for i in columns)
+        return listing(((self.header and self.header[i]) or i for i in columns), most)
 
     def where(self, row: int) -> str:
         """Spells a row for a message."""

@@ -74,6 +74,7 @@ METADATA = {
     "date": ("when", pd.date_range("2024-01-05", periods=48, freq="h").astype(str), "2024-02-01"),
     "machine's number": ("rig", np.arange(48) % 4, 7 + np.arange(30) % 2),
     "subject in both": ("Participant", np.arange(48) % 5, np.arange(30) % 5),
+    "rack": ("Rack No", np.arange(48) % 5, np.arange(30) % 5),
     "decoy": ("plate_label", ["p", "q"] * 24, ["p", "q"] * 15),
     "target only": ("lot", None, np.arange(30) % 3),
     "source only": ("viscosity", noise(48), None),
@@ -149,6 +150,11 @@ def test_the_one_column_that_the_target_lacks_is_the_labels(name, classes, load)
     labels = np.arange(48) * 5 % classes
     found = load(source.drop(columns="fault").assign(**{name: labels}), target)[0]
     assert (found.labels == labels).all() and found.columns == tuple(NAMES)
+
+
+def test_a_column_that_the_target_leaves_empty_is_the_labels(load):
+    source, target = pair()
+    assert_clean(*load(source.assign(line=["a", "b"] * 24), target.assign(fault="", line="a")))
 
 
 def test_a_feature_called_index_and_a_named_index(load):
