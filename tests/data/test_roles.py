@@ -202,7 +202,7 @@ def test_named_arrays_are_matched_and_classes_have_names(read):
     assert source.class_names == dict(enumerate(KINDS)) and len(set(target.groups)) == 2
 
 
-@pytest.mark.parametrize("bases", itertools.product([True, False], repeat=2), ids=str)
+@pytest.mark.parametrize("bases", [*itertools.product([True, False], repeat=2)], ids=str)
 def test_each_svmlight_file_has_its_own_base(bases, read):
     for name, x, y, base in zip("st", (XS, XT), (YS, YT), bases, strict=True):
         dump_svmlight_file(x, y, f"{name}.svm", zero_based=base)
