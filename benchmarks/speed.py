@@ -24,6 +24,10 @@ def fits(method: str) -> None:
         row(name, baseline, warm, baseline / warm, prepared, baseline / prepared)
 
 
+def chosen(inputs: tuple, method: str, grid: dict) -> dict:
+    return pda_jax.sweep(*inputs, method, grid=grid, progress=False).best
+
+
 def sweeps() -> None:
     row("grid", "task", "loop of plain, s", "first call, s", "warm, s", "ratio", "peak GiB")
     idsp_grid = {name: values for name, values in config.load("idsp_sweep").grid.items() if values}
@@ -36,7 +40,7 @@ def sweeps() -> None:
         inputs, points = office_task(name).inputs, np.prod([len(v) for v in grid.values()])
         repeats = 3 if method == "idsp" else 1
         loop = points * seconds(functools.partial(getattr(plain, method), *inputs), repeats)
-        ours = functools.partial(pda_jax.sweep, *inputs, method, grid=grid, progress=False)
+        ours = functools.partial(chosen, inputs, method, grid)
         first, warm = seconds(ours), seconds(ours, repeats)
         row(f"{method}, {points} points", name, loop, first, warm, loop / warm, peak_gib())
 

@@ -39,7 +39,7 @@ class Landmarks(NamedTuple):
 
 
 def spread(x: np.ndarray, most: int, groups: np.ndarray | None = None) -> np.ndarray:
-    with stages.staged():
+    with machine.quiet_blas(), stages.staged():
         return np.unique(spread_rows(x, most, groups)[0])
 
 
@@ -139,10 +139,9 @@ def make(source: Landmarks, x_target: Any, chances: np.ndarray, rows: np.ndarray
             -(even @ first.target)[:dims],
             height,
         )
-    anchors: Any = np.vstack([places[:, 0], np.asarray(moved)[:n, kept]])
-    return Survey(embed, rows, places, anchors, values, _reach(anchors)).holding(
-        np.asarray(values)[:count, None]
-    )
+        anchors: Any = np.vstack([places[:, 0], np.asarray(moved)[:n, kept]])
+        survey = Survey(embed, rows, places, anchors, values, _reach(anchors))
+    return survey.holding(np.asarray(values)[:count, None])
 
 
 def _reach(anchors: np.ndarray) -> float:
