@@ -103,7 +103,7 @@ def metadata(
         ]
         if called == "clock" or (called == "metadata" and table.holds[i] == "whole"):
             yield i, "named like metadata"
-        elif steps is not None and rising[k] and _runs(table, i, steps[:, k], peers):
+        elif steps is not None and rising[k] and _runs(table, i, peers):
             found.append((i, "runs like a clock"))
         elif steps is not None and few[k] and peers and _tells_files_apart(table, i, peers):
             found.append((i, "its few values only tell the files apart"))
@@ -121,8 +121,8 @@ def metadata(
         yield from found
 
 
-def _runs(table: Table, i: int, steps: np.ndarray, peers: list) -> bool:
-    typical = np.median(steps)
+def _runs(table: Table, i: int, peers: list) -> bool:
+    typical = np.median(steps := np.diff(table.numbers(i)))
     if table.called[i] == "maybe clock" or np.mean(abs(steps - typical) < abs(typical) / 4) >= 0.8:
         return True
     columns = [np.diff(t.numbers(k)) for t, k in [(table, i), *peers]]

@@ -157,7 +157,7 @@ def _likeliest(
 
 def resolve(sources: list[Table], targets: list[Table], options: Options) -> list[Roles]:
     """Returns the roles in each source, then in each target."""
-    _require_columns(sources + targets, options)
+    _require_columns(sources, targets, options)
     ours = [Roles(table, options) for table in sources]
     for roles in ours:
         roles.take_labels(targets)
@@ -265,13 +265,14 @@ def _take_features(roles: Roles, width: int, names: tuple[str, ...] | None) -> N
         )
 
 
-def _require_columns(tables: list[Table], options: Options) -> None:
-    """Refuses a misspelt column, which would otherwise stay among the features."""
+def _require_columns(sources: list[Table], targets: list[Table], options: Options) -> None:
+    """Refuses a misspelt column, which would otherwise stay among the features or do nothing."""
+    places = {"label_column": sources[:1], "group_column": targets, "keep_columns": targets}
     for option, key in options.named():
-        among = tables[:1] if option == "label_column" else tables
+        among = places.get(option, sources + targets)
         excused = key == "none" or (option == "label_column" and options.source_labels)
-        if not excused and all(table.find(key) is None for table in among):
-            columns = tables[0].titles(*range(len(tables[0].columns))) or "none beside its features"
+        if among and not excused and all(table.find(key) is None for table in among):
+            columns = among[0].titles(*range(len(among[0].columns))) or "none beside its features"
             raise ValueError(
-                f"{tables[0].name} has no column {key!r} (data.{option}); it has {columns}."
+                f"{among[0].name} has no column {key!r} (data.{option}); it has {columns}."
             )

@@ -157,6 +157,19 @@ def test_a_column_that_the_target_leaves_empty_is_the_labels(load):
     assert_clean(*load(source.assign(line=["a", "b"] * 24), target.assign(fault="", line="a")))
 
 
+def test_a_feature_that_only_starts_as_a_ramp_stays(load):
+    frames = [pd.concat([f] * 5) for f in pair()]
+    frames = [f.assign(oil=np.append(np.arange(70) / 4, noise(len(f) - 70))) for f in frames]
+    assert "oil" in load(*frames)[0].columns
+
+
+@pytest.mark.parametrize("option", ["group_column", "keep_columns"])
+def test_a_column_of_the_source_alone_does_not_pass_for_the_targets(option, load):
+    source, target = pair()
+    with pytest.raises(ValueError, match=r"t\.csv has no column 'site'"):
+        load(source.assign(site="a"), target, **{option: "site"})
+
+
 def test_a_feature_called_index_and_a_named_index(load):
     source, target = (f.rename(columns={"crest": "index"}) for f in pair())
     assert load(source, target)[0].columns[3] == "index"
