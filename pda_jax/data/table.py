@@ -109,7 +109,8 @@ class Table:
         """What each column mostly holds: "whole" numbers, "fractions", "text" or "nothing"."""
         if not self.columns:
             return []
-        numbers, fractions = np.isfinite(self.sample).sum(axis=0), (self.sample % 1 > 0).any(axis=0)
+        numbers = np.isfinite(self.sample).sum(axis=0)
+        fractions = (self.sample > np.floor(self.sample)).any(axis=0)
         kinds = np.where(fractions, "fractions", "whole").tolist()
         for i in np.flatnonzero(2 * numbers <= len(self.sample)).tolist():
             filled = self.columns[i].drop_nulls().head(64).cast(pl.String)

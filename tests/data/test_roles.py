@@ -170,6 +170,14 @@ def test_a_column_of_the_source_alone_does_not_pass_for_the_targets(option, load
         load(source.assign(site="a"), target, **{option: "site"})
 
 
+def test_typing_does_not_split_a_class_and_utf8_is_never_taken_for_another_encoding(load, read):
+    source, target = pair()
+    source.loc[[0, 3], "fault"] = "inner.", "\uff49nner"
+    assert_clean(*load(source, target))
+    Path("t.csv").write_text(target.to_csv(index=False).replace("-", "\u2212", 1), "utf-8")
+    assert_clean(*read("s.csv", "t.csv"))
+
+
 def test_a_feature_called_index_and_a_named_index(load):
     source, target = (f.rename(columns={"crest": "index"}) for f in pair())
     assert load(source, target)[0].columns[3] == "index"
