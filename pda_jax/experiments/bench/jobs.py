@@ -40,9 +40,8 @@ def _figures(task: Task, source: Domain, target: Domain, labels: np.ndarray, rej
 def _fitted(task: Task, listed: list[variants.Variant], folder: pathlib.Path) -> list[Row]:
     """Returns a row for each variant, from its checkpoint if this data and code have one."""
     (source, target), rows = task.load(), []
-    arrays = [array for domain in (source, target) for array in _arrays(domain)]
-    data = fingerprint(tuple(arrays), task.is_open)
-    source_key = fingerprint(tuple(_arrays(source)), None)
+    source_key = fingerprint(_arrays(source), None)
+    data = fingerprint(_arrays(target), [source_key, task.is_open])
     for variant in listed:
         path = (
             folder / f"{fingerprint((), [data, variant.identity(source, target, task.draw)])}.json"
@@ -61,10 +60,10 @@ def _fitted(task: Task, listed: list[variants.Variant], folder: pathlib.Path) ->
     return rows
 
 
-def _arrays(domain: Domain) -> list[np.ndarray]:
+def _arrays(domain: Domain) -> tuple[np.ndarray, ...]:
     x = domain.features
     parts = [x.data, x.indices, x.indptr] if hasattr(x, "indptr") else [x]
-    return [np.ascontiguousarray(part) for part in (*parts, domain.labels)]
+    return tuple(np.ascontiguousarray(part) for part in (*parts, domain.labels))
 
 
 def _swept(

@@ -58,13 +58,12 @@ class Table:
     """One column for each method, and one line for each group of tasks and for their mean."""
 
     def __init__(self, rows: list[Row], baseline: str) -> None:
-        self.rows, self.baseline = rows, baseline
         self.measure = "h_score" if "h_score" in rows[0] else "accuracy"
-        own = {
-            row["method"]: [r for r in rows if r["method"] == row["method"]] for row in rows[:256]
-        }
-        theirs, self.measured = _samples(own[baseline], self.measure), {}
-        for name, found in own.items():
+        self.by_method: dict[str, list[Row]] = {}
+        for row in rows:
+            self.by_method.setdefault(row["method"], []).append(row)
+        theirs, self.measured = _samples(self.by_method[baseline], self.measure), {}
+        for name, found in self.by_method.items():
             values, times = (_samples(found, field) for field in (self.measure, "seconds"))
             self.measured[name] = {
                 line: _cell(values[line], None if name == baseline else theirs[line], times[line])
@@ -84,8 +83,9 @@ class Table:
 
     def curve(self) -> dict[str, dict[int, float]]:
         """Returns each method's mean, in per cent, by the number of target classes."""
-        own = {name: [row for row in self.rows if row["method"] == name] for name in self.measured}
-        means = {name: _means(rows, "classes", self.measure) for name, rows in own.items()}
+        means = {
+            name: _means(rows, "classes", self.measure) for name, rows in self.by_method.items()
+        }
         return {name: {k: 100 * found[k] for k in sorted(found)} for name, found in means.items()}
 
     def records(self) -> list[Row]:
