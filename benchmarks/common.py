@@ -42,10 +42,8 @@ def office_task(name: str) -> Task:
 
 def grown(rows: int, width: int = 256) -> Task:
     """Amazon to webcam, reduced to `width` columns and resampled with noise, half as target."""
-    rng, (_, (x_source, y_source, x_target), truth, _) = (
-        np.random.default_rng(0),
-        office_task("amazon → webcam"),
-    )
+    rng = np.random.default_rng(0)
+    _, (x_source, y_source, x_target), truth, _ = office_task("amazon → webcam")
     pooled = np.vstack([x_source, x_target])
     if width < pooled.shape[1]:
         pooled = pooled @ np.linalg.qr(rng.normal(size=(pooled.shape[1], width)))[0].astype(

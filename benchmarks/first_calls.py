@@ -61,16 +61,12 @@ def compare(case: str) -> None:
 
 def shapes() -> None:
     """Fits and predicts 600 times, with each of three methods in turn and never the same rows."""
-    rng, started, (x, y) = (
-        np.random.default_rng(0),
-        time.time(),
-        suites.domain(suites.DATA, "digits16", "mnist"),
-    )
+    rng = np.random.default_rng(0)
+    started = time.time()
+    x, y = suites.domain(suites.DATA, "digits16", "mnist")
     for i, rows in enumerate(rng.permutation(600), 1):
-        source, target = (
-            rng.permutation(len(x))[: 100 + rows],
-            rng.permutation(len(x))[: 640 - rows],
-        )
+        source = rng.permutation(len(x))[: 100 + rows]
+        target = rng.permutation(len(x))[: 640 - rows]
         method = ("auto", "idsp", "dcdf")[i % 3]
         pda_jax.adapt(x[source], y[source], x[target], method).predict(x[: 1 + rows])
         if i % 200 == 0:

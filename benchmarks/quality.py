@@ -27,10 +27,8 @@ def main(names: list[str], methods: list[str], settings: dict) -> None:
         tasks, measure = suites.tasks(name), "no_shift" if name == "no_shift_suite" else "partial"
         single = [task for task in tasks if len(task["classes"]) == 1]
         for method in methods:
-            adapt, started = (
-                functools.partial(pda_jax.adapt, method=method, **settings),
-                time.time(),
-            )
+            adapt = functools.partial(pda_jax.adapt, method=method, **settings)
+            started = time.time()
             found, seconds = suites.score(tasks, measure, adapt), time.time() - started
             one = suites.score(single, measure, adapt) if single and method == "auto" else {}
             cells = [found[key] for key in FIGURES] + [one.get(key, np.nan) for key in FIGURES[:2]]

@@ -1,7 +1,8 @@
 """Time, memory and accuracy as the rows grow: python -m benchmarks.scale idsp,auto 2000,200000
 
 Each case has a process of its own, so that its peak memory is its own; that includes the
-inputs. `plain` as a method is `plain.idsp`, and `wide` is IDSP on 10,000 + 5,000 rows of 2,048.
+inputs. `plain` as a method is `plain.idsp`, `wide` is IDSP at width 2,048 with half the target,
+and `sparse` is `auto` on synthetic counts of 30,000 genes.
 """
 
 import itertools
@@ -9,14 +10,36 @@ import multiprocessing
 import sys
 
 import numpy as np
+import scipy.sparse
 
 import pda_jax
 from benchmarks import plain
-from benchmarks.common import grown, peak_gib, row, seconds
+from benchmarks.common import Task, grown, peak_gib, row, seconds
+
+
+def counts(rows: int, genes: int = 30_000, types: int = 20) -> Task:
+    """Cells that each express a twentieth of the genes. The target has half of the types."""
+    rng, each = np.random.default_rng(0), genes // 20
+    rates = rng.lognormal(0, 0.5, (types, genes))
+
+    def cells(labels: np.ndarray, gains: np.ndarray) -> scipy.sparse.csr_array:
+        columns = np.arange(0, genes, 20, dtype=np.int32) + rng.integers(
+            0, 20, (len(labels), each), "i1"
+        )
+        values = np.empty(columns.shape, np.float32)
+        for i, label in enumerate(labels):
+            values[i] = 1 + rng.poisson(rates[label, columns[i]] * gains[columns[i]])
+        starts = np.arange(len(labels) + 1, dtype=np.int32) * each
+        return scipy.sparse.csr_array((values.ravel(), columns.ravel(), starts))
+
+    labels, truth = rng.integers(0, types, rows // 2), rng.integers(0, types // 2, rows // 2)
+    source, target = cells(labels, np.ones(genes)), cells(truth, rng.lognormal(0, 0.3, genes))
+    return Task(f"{rows:,} cells", (source, labels, target), truth)
 
 
 def measure(method: str, rows: int) -> None:
-    name, (x_source, y_source, x_target), truth, _ = grown(rows, 2048 if method == "wide" else 256)
+    task = counts(rows) if method == "sparse" else grown(rows, 2048 if method == "wide" else 256)
+    name, (x_source, y_source, x_target), truth, _ = task
     if method == "wide":
         x_target, truth = x_target[: rows // 4], truth[: rows // 4]
     labels = np.empty_like(truth)
@@ -25,9 +48,8 @@ def measure(method: str, rows: int) -> None:
         if method == "plain":
             labels[:] = plain.idsp(x_source, y_source, x_target).argmax(axis=1)
         else:
-            labels[:] = pda_jax.adapt(
-                x_source, y_source, x_target, method.replace("wide", "idsp")
-            ).labels
+            ours = {"wide": "idsp", "sparse": "auto"}.get(method, method)
+            labels[:] = pda_jax.adapt(x_source, y_source, x_target, ours).labels
 
     first, memory = seconds(call), peak_gib()
     warm = seconds(call) if first < 30 and method != "plain" else ""

@@ -158,11 +158,12 @@ def test_all_of_it_survives_saving(method, large, tmp_path, monkeypatch):
     )
     expected = np.array(["a", "b", "worn", -1], object)[YT]
     assert np.mean(result.labels == expected) > 0.9
+    chosen = result.to_check(5)
     result.save(tmp_path / "model.npz")
     for copy in pda_jax.load(tmp_path / "model.npz"), pickle.loads(pickle.dumps(result)):
         pd.testing.assert_frame_equal(copy.to_frame(), result.to_frame())
         pd.testing.assert_frame_equal(copy.predict_frame(XS), result.predict_frame(XS))
-        assert (copy.to_check(5) == result.to_check(5)).all()
+        assert (copy.to_check(5) == chosen).all()
         assert np.mean(copy.predict(XT + 0.01) == expected) > 0.9
     assert result.to_frame().index.equals(index)
     assert [*result.to_frame()] == ["label", "confidence", "novelty"]

@@ -288,8 +288,7 @@ def _result(
             " raise ridge or lower smoothness."
         )
     opinion = finite(second.scores) if second else None
-    confidence = assessment.confidence(scores, method.sharpness, opinion)
-    confidence = assessment.discounted(confidence, np.float32(trust), scores.shape[1])
+    confidence = assessment.confidence(scores, method.sharpness, opinion, trust)
     return Result(
         scores=scores,
         judged=Later(Judgement, confidence),

@@ -1,6 +1,6 @@
 """From scores to probabilities, class weights and the classes that are present."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -35,22 +35,19 @@ def _shares(scores: np.ndarray, sharpness: float) -> np.ndarray:
 
 
 def confidence(
-    scores: np.ndarray, sharpness: float, second_opinion: np.ndarray | None = None
+    scores: np.ndarray, sharpness: float, second_opinion: np.ndarray | None, trust: float | None
 ) -> np.ndarray:
-    """Returns the probability of each row's label, if the fit as a whole can be trusted.
+    """Returns the probability of each row's label, drawn toward a guess as `trust` falls.
 
-    Given kernel ridge regression's scores as a second opinion, it is the geometric mean of both.
+    Given kernel ridge regression's scores as a second opinion, it takes the geometric mean of both.
     """
-    own = _shares(scores, sharpness).max(axis=1)
-    if second_opinion is None:
+    own, guess = _shares(scores, sharpness).max(axis=1), 1 / scores.shape[1]
+    if second_opinion is not None:
+        other = _shares(second_opinion, SHARPNESS)[np.arange(len(own)), scores.argmax(axis=1)]
+        own = np.sqrt(own * other.clip(1e-6))
+    if trust is None:  # Format version 1 has none.
         return own
-    other = _shares(second_opinion, SHARPNESS)[np.arange(len(own)), scores.argmax(axis=1)]
-    return np.sqrt(own * other.clip(1e-6))
-
-
-def discounted(confidence: np.ndarray, trust: Any, classes: int) -> np.ndarray:
-    """Draws confidence toward that of a guess, as far as `trust` falls short of one."""
-    return 1 / classes + np.maximum(trust * (confidence - 1 / classes), 1e-4 * (1 - 1 / classes))
+    return guess + np.maximum(np.float32(trust) * (own - guess), 1e-4 * (1 - guess))
 
 
 def capped(confidence: np.ndarray, stray: np.ndarray, classes: int) -> np.ndarray:

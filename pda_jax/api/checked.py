@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pda_jax.api.survey import Survey, connect
+from pda_jax.api.survey import Survey
 from pda_jax.host import machine, stages
 from pda_jax.ops import checking
 from pda_jax.ops._linalg import padding
@@ -23,7 +23,7 @@ def _kernel(survey: Survey, rows: np.ndarray) -> Iterator[tuple[Any, checking.Ch
     with machine.quiet_blas(len(survey.rows) < 1000), stages.staged():
         size = padding.rounded(max(len(places), 1), 64)
         checked = checking.Checked(resized(places, size), padding.real(len(places), size))
-        yield checking.walk_kernel(connect(survey.places)[0]), checked, mapped
+        yield survey.covariance, checked, mapped
 
 
 def spread(

@@ -205,10 +205,7 @@ class Result:
 
     def _confidence(self, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
         opinion = None if self.second_opinion is None else self._score(self.second_opinion, rows)
-        confidence = assessment.confidence(scores, self.sharpness, opinion)
-        if self.trust is None:  # Format version 1 has none.
-            return confidence
-        return assessment.discounted(confidence, np.float32(self.trust), scores.shape[1])
+        return assessment.confidence(scores, self.sharpness, opinion, self.trust)
 
     def on(self, rows: np.ndarray, index: Any = None) -> Self:
         """Returns the result of new rows, which are as `model` takes them, without refitting."""

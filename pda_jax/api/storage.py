@@ -26,7 +26,7 @@ def write(path: files.Path, content: dict[str, Any]) -> None:
             arrays[name] = np.asarray(value)
             return {"array": name}
         if dataclasses.is_dataclass(value):
-            fields = dict(vars(value))
+            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
             if "kernel" in fields:
                 fields["kernel"] = next(k for k, v in _KERNELS.items() if v is fields["kernel"])
             return {"part": type(value).__name__, **describe(fields, name)}

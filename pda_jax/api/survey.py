@@ -1,6 +1,7 @@
 """A map of the target that is the same for every method: its graph, and what is new in it."""
 
 import dataclasses
+import functools
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -13,7 +14,7 @@ from pda_jax.methods.auto import problem, rounds
 from pda_jax.methods.auto.model import ViewEmbedding
 from pda_jax.methods.auto.recipe import Recipe
 from pda_jax.methods.models import Model, pad_rows, part
-from pda_jax.ops import blocks, novelty
+from pda_jax.ops import blocks, checking, novelty
 from pda_jax.ops._linalg import padding
 from pda_jax.ops._linalg.padding import CLASSES, Mask, resized
 from pda_jax.ops.interpolation import weigh
@@ -81,6 +82,11 @@ class Survey(Model):
             "places": none,
         }
         return dataclasses.replace(self, **grown), self.values.shape[1]
+
+    @functools.cached_property
+    def covariance(self) -> Float[Array, "p p"]:
+        """How far the errors of any two mapped rows go together, with padding."""
+        return checking.walk_kernel(connect(self.places)[0])
 
     def holding(self, values: np.ndarray) -> Self:
         """Returns the survey with these values for the target's mapped rows."""

@@ -1,10 +1,11 @@
 """What the readers take and what they return."""
 
 import dataclasses
-from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+
+from pda_jax.ops.choices import items
 
 _CHOICES = {
     "samples_in": ("rows", "columns"),
@@ -100,10 +101,3 @@ class Options:
         single = [(name, v) for name, v in vars(self).items() if name.endswith("_column") and v]
         lists = [name for name in vars(self) if name.endswith("_columns")]
         return single + [(name, key) for name in lists for key in items(getattr(self, name))]
-
-
-def items(listed: str | Sequence) -> list:
-    """Splits a list that was given on the command line."""
-    if not isinstance(listed, str):
-        return list(listed)
-    return [item.strip() for item in listed.split(",") if item.strip()]

@@ -10,9 +10,10 @@ import numpy as np
 
 from pda_jax.data import encoders, joining, roles
 from pda_jax.data.arrays import as_features, is_wide_and_sparse, listing, offsets, require_finite
-from pda_jax.data.domain import Domain, Options, items
+from pda_jax.data.domain import Domain, Options
 from pda_jax.data.labels import align_labels, spell, tidied, with_labels
 from pda_jax.data.table import Table
+from pda_jax.ops.choices import items
 
 _log = logging.getLogger("pda_jax")
 

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from pda_jax.data import encoders
-from pda_jax.data.domain import Options, items
+from pda_jax.data.domain import Options
 from pda_jax.data.labels import spell
 from pda_jax.data.table import Labels, Table, of_columns
+from pda_jax.ops.choices import items
 
 Range = tuple[float, float] | None  # The values shown as black and white, in a deep image.
 # HEIC needs a Pillow plug-in. It is listed so that such a photo is named, not passed over.

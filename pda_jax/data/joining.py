@@ -86,10 +86,8 @@ def positions(wanted: np.ndarray, ids: np.ndarray, name: str) -> np.ndarray:
     for fold in (str, unguarded, meaning, lambda key: key.removeprefix(f"{Path(name)}/")):
         if (found < 0).any():
             folded = [*map(fold, keys)]
-            counts, rows = (
-                collections.Counter(folded),
-                dict(zip(folded, range(len(keys)), strict=True)),
-            )
+            counts = collections.Counter(folded)
+            rows = dict(zip(folded, range(len(keys)), strict=True))
             for i in np.flatnonzero(found < 0):
                 found[i] = rows[key] if counts[key := fold(str(wanted[i]))] == 1 else -1
     return found

@@ -103,7 +103,7 @@ def align_labels(target: Domain, classes: np.ndarray) -> Domain:
     translated = [translate(str(value)) for value in values.tolist()]
     if set(translated).isdisjoint(exact.values()):
         if not all(says_nothing(str(value)) for value in values):
-            logging.getLogger(__name__).warning(
+            logging.getLogger("pda_jax").warning(
                 "%s is not scored: its labels (%s) are none of the source's (%s).",
                 *(target.name, listing(values.tolist()), listing(classes.tolist())),
             )

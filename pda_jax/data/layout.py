@@ -154,15 +154,18 @@ def _names_by_number(
 ) -> bool:
     """Whether a first row with numbers in it is a header, such as 0,1,2 or 400,402,404."""
     numbers = [cell for cell in first if cell and is_numeral(cell)]
-    counts = len(numbers) > 2 * bool(first[0]) and numbers == list(map(str, range(len(numbers))))
     fractions = any(re.search(r"\d[.,]\d", cell) for row in rest[:1] for cell in row)
-    if counts and (fractions or not first[0] or len(numbers) > 5):  # pandas' default names.
+    usual = [*map(str, range(len(numbers)))]  # pandas' default names, which may be shuffled.
+    counts = len(numbers) > 2 * bool(first[0]) and (
+        numbers == usual or (fractions and sorted(numbers) == sorted(usual))
+    )
+    if counts and ((fractions and numbers == usual) or not first[0] or len(numbers) > 5):
         return True
     words = [first[i] for i in numeric if i < len(first) and first[i] and not is_numeral(first[i])]
     if words or counts or (_is_ordered(first) and not any(map(_is_ordered, rest))):
         raise ValueError(
             f"{where} may be a header or a row of data, as it holds"
-            f" {repr(words[0]) if words else 'numbers in order'}; set data.header to yes or no."
+            f" {repr(words[0]) if words else 'numbers like names'}; set data.header to yes or no."
         )
     return False
 

@@ -11,10 +11,11 @@ import numpy as np
 import polars as pl
 
 from pda_jax.data import containers, domains, images, joining, objects, svmlight, text, variables
-from pda_jax.data.domain import Domain, Options, items
+from pda_jax.data.domain import Domain, Options
 from pda_jax.data.table import Labels, Table
 from pda_jax.data.variables import Request
 from pda_jax.host.files import matches
+from pda_jax.ops.choices import items
 
 Paths = str | os.PathLike | Sequence[str | os.PathLike]
 _CONTAINERS = {

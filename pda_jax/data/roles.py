@@ -7,9 +7,10 @@ import numpy as np
 
 from pda_jax.data import evidence
 from pda_jax.data.arrays import listing
-from pda_jax.data.domain import Options, items
+from pda_jax.data.domain import Options
 from pda_jax.data.names import CLASSES, IDS, match
 from pda_jax.data.table import Table
+from pda_jax.ops.choices import items
 
 _UNUSED = {"text": "text", "nothing": "empty"}
 
@@ -239,7 +240,7 @@ def resolve_target(
             roles.leave_other_labels()
             for i, reason in evidence.metadata(table, roles.free, [], roles.forced):
                 roles.leave([i], reason)
-        _take_features(roles, width, None)
+        _take_features(roles, width, names)
     return roles
 
 
@@ -253,7 +254,11 @@ def _take_features(roles: Roles, width: int, names: tuple[str, ...] | None) -> N
             )
         roles.features = places  # type: ignore[assignment]
     elif len(found := roles.candidates) == width:
-        roles.features = found
+        # pandas' 0, 1, 2... are no names, but where both sides have just those, they are an order.
+        titles = table.header if table.matrix is None else table.matrix_header
+        named = {titles[i]: i for i in found} if titles else {}
+        wanted = names or tuple(map(str, range(width)))
+        roles.features = [named[n] for n in wanted] if sorted(named) == sorted(wanted) else found
     else:
         raise ValueError(
             f"{table.name} has {len(found)} features and the source has {width}; see"

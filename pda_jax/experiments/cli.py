@@ -1,8 +1,11 @@
 """The command line: `python launch.py` in a checkout, and `pda-jax` once installed."""
 
+import collections
+import contextlib
+import logging
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import jax
@@ -75,6 +78,22 @@ def _set_up(values: flags.FlagValues) -> None:
         jax.distributed.initialize()
 
 
+@contextlib.contextmanager
+def _each_warning_once() -> Iterator[None]:
+    """A benchmark reads each file, and takes each path, many times."""
+    log, counts = logging.getLogger("pda_jax"), collections.Counter[str]()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        counts[text := record.getMessage()] += 1
+        return counts[text] == 1
+
+    log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_new)
+
+
 def main(arguments: list[str]) -> int:
     """Runs a command line, and returns its exit status."""
     try:
@@ -87,14 +106,18 @@ def main(arguments: list[str]) -> int:
             print(config)
             return 0
         _set_up(values)
-        experiments.run(config, values.workdir)
+        with _each_warning_once():
+            experiments.run(config, values.workdir)
     except _EXPECTED as error:
         if is_own(error):
             raise
-        print("Error:", " ".join(str(error).split()), file=sys.stderr)
+        print("Error:", *str(error).split(), *getattr(error, "__notes__", ()), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("Interrupted. A sweep resumes if it is given the same --workdir.", file=sys.stderr)
+        print(
+            "Interrupted. A sweep or a benchmark goes on if it is given the same --workdir.",
+            file=sys.stderr,
+        )
         return 130
     return 0
 

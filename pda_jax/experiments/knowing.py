@@ -7,10 +7,9 @@ from ml_collections import ConfigDict
 
 from pda_jax.api.result import Result
 from pda_jax.data import Domain
-from pda_jax.data.domain import items
 from pda_jax.data.labels import spell
 from pda_jax.experiments.config import options
-from pda_jax.ops.choices import require_known
+from pda_jax.ops.choices import items, require_known
 
 
 def _classes(listed: Any, classes: Any, names: dict[Any, str], option: str) -> list:
@@ -51,6 +50,15 @@ def arguments(config: ConfigDict, source: Domain, target: Domain) -> dict[str, A
     return told
 
 
+def possible_rows(source: Domain, told: dict[str, Any]) -> Domain:
+    """Returns the source as the fit sees it, so that settings are chosen for the same problem."""
+    if "possible_classes" not in told:
+        return source
+    possible = set(told["possible_classes"])
+    rows = np.array([label in possible for label in np.asarray(source.labels).tolist()])
+    return source.rows(rows) if rows.any() else source
+
+
 def for_scoring(target: Domain, result: Result) -> Domain:
     """Takes the known rows' labels away."""
     if target.labels is None or not len(result.known_rows):
@@ -64,10 +72,14 @@ def for_scoring(target: Domain, result: Result) -> Domain:
     )
 
 
+def is_right(labels: np.ndarray, target: Domain, rejected: Any = False, classes: Any = ()) -> Any:
+    """Marks the scored rows that are right. One of none of the `classes` is right if `rejected`."""
+    new = ~(np.asarray(target.labels)[:, None] == np.asarray(classes)).any(axis=1)
+    return np.where(rejected, new, labels == target.labels)[target.scored]
+
+
 def scores(result: Result, target: Domain) -> dict[str, Any]:
-    """A row of none of the classes is right if it is labelled `unknown`."""
     if target.labels is None:
         return {}
-    new = ~(target.labels[:, None] == result.classes).any(axis=1)
-    right = np.where(result.rejected, new, result.labels == target.labels)[target.scored]
+    right = is_right(result.labels, target, result.rejected, result.classes)
     return {"accuracy": float(right.mean()), "scored_rows": len(right)}

@@ -26,10 +26,6 @@ from pda_jax.sweeps.swept import Swept
 TO_CHECK = 10
 
 
-def accuracy(labels: np.ndarray, target: data.Domain) -> float:
-    return float(np.mean((labels == target.labels)[target.scored]))
-
-
 def _unadapted(result: Result, source: data.Domain, target: data.Domain) -> np.ndarray | None:
     rows = [intake.rows(domain.features, domain.name, result) for domain in (source, target)]
     path = "large" if result.path == "large" else "auto"
@@ -56,7 +52,7 @@ def _choose(
     fixed = {k: v for k, v in settings.items() if k not in grid or v != usual.get(k)}
     arguments = *inputs, method
     swept = sweep(*arguments, grid=grid, checkpoint=folder / "checkpoint", path=path, **fixed)
-    return {"chosen": swept.best, "chosen_by": "modularity and entropy"}, swept
+    return {"chosen": swept.best, "chosen_by": "agreement with auto"}, swept
 
 
 def _write(folder: Workdir, result: Result, target: data.Domain, names: dict[Any, str]) -> None:
@@ -82,21 +78,16 @@ def run(config: ConfigDict, folder: Workdir) -> None:
     source, target = data.read_domains(config.data.source, config.data.target, options(config.data))
     if config.data.target_classes:
         target = knowing.cut(target, config.data.target_classes)
-    inputs, told = (
-        (source.features, source.labels, target.features),
-        knowing.arguments(config, source, target),
-    )
+    inputs = source.features, source.labels, target.features
+    told = knowing.arguments(config, source, target)
     seconds, started = {"read": time.perf_counter() - started}, time.perf_counter()
 
-    metrics, swept = _choose(config, inputs, method, settings, folder)
+    possible = knowing.possible_rows(source, told)
+    choosing = possible.features, possible.labels, target.features
+    metrics, swept = _choose(config, choosing, method, settings, folder)
+    settings |= metrics.get("chosen", {})
     result = adapt(
-        inputs[0],
-        inputs[1],
-        inputs[2],
-        method,
-        path,
-        **told,
-        **settings | metrics.get("chosen", {}),
+        source.features, source.labels, target.features, method, path, **told, **settings
     )
     result = dataclasses.replace(
         result, columns=source.columns, reading=source.settled | target.settled
@@ -111,7 +102,7 @@ def run(config: ConfigDict, folder: Workdir) -> None:
     metrics |= knowing.scores(result, target) | {"path": result.path, "converged": result.converged}
     if target.labels is not None:
         if (unadapted := _unadapted(result, source, target)) is not None:
-            metrics["accuracy_no_adaptation"] = accuracy(unadapted, target)
+            metrics["accuracy_no_adaptation"] = float(knowing.is_right(unadapted, target).mean())
         if swept:
             scored["accuracy"] = points = swept.accuracy(target.labels, target.scored)
             metrics["regret"] = float(points.max() - points[swept.best_index])
@@ -148,10 +139,8 @@ def predict(config: ConfigDict, folder: Workdir) -> None:
         )
     fitted, given = load(os.path.expanduser(config.model)), vars(options(config.data))
     chosen: Any = {name: v for name, v in given.items() if v != getattr(data.Options, name)}
-    reading, precise = (
-        dataclasses.replace(data.Options(), **fitted.reading | chosen),
-        fitted.origin is not None,
-    )
+    reading = dataclasses.replace(data.Options(), **fitted.reading | chosen)
+    precise = fitted.origin is not None
     target = data.read_target(config.data.target, fitted.width, fitted.columns, reading, precise)
     target, result = data.align_labels(target, fitted.classes), fitted.predicted(target.features)
 

@@ -28,6 +28,7 @@ from pda_jax.host import files
 OUTPUTS = (
     *("predictions.csv", "classes.csv", "metrics.json", "config.json", "model.npz", "report.html"),
     *("to_check.csv", "sweep.csv", "tasks.csv", "table.csv", "table.md", "table.tex"),
+    "curve.csv",
 )
 _INPUTS = ("source", "target", "source_labels", "target_labels", "known")
 

@@ -13,6 +13,8 @@ import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any
 
+from pda_jax.ops.choices import items
+
 Path = str | os.PathLike[str]
 # What reading a damaged .npz file can raise.
 DAMAGED = (
@@ -28,10 +30,8 @@ DAMAGED = (
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+([eE][-+]?\d+)?|.")
 # A spreadsheet of another locale starts a cell after any of these marks, quoted or not.
 _CELL = r"(^|[;,\t\r\n])"
-_FORMULA, _GUARD = (
-    re.compile(_CELL + r'(?=[ "]*[-+=@])'),
-    re.compile(_CELL + r"""'(?=[ "]*[-+=@])"""),
-)
+_FORMULA = re.compile(_CELL + r'(?=[ "]*[-+=@])')
+_GUARD = re.compile(_CELL + r"""'(?=[ "]*[-+=@])""")
 
 
 def cache_folder() -> pathlib.Path:
@@ -47,7 +47,7 @@ def matches(given: Path | Sequence[Path], option: str = "") -> list[str]:
     """
     listed = [given] if isinstance(given, str | os.PathLike) else [*given]
     if isinstance(given, str) and not os.path.exists(os.path.expanduser(given)):
-        listed = [item.strip() for item in given.split(",") if item.strip()]
+        listed = items(given)
     found: list[str] = []
     for path in (os.path.expanduser(item) for item in listed):
         found += (paths := [path] if os.path.exists(path) else sorted(glob.glob(path)))

@@ -181,9 +181,7 @@ def fit(
     real, classes = padding.real(len(xt), len(arrays[2])), onehot.shape[1]
     settings = penalty, smoothness, ridge, hidden, neighbors, radius, iterations, learning_rate
     model, scores, losses = _train(*arrays, real, scaler, *settings, seed)
-    weights, bias = (
-        resized(model.weights, len(model.weights), classes),
-        resized(model.bias, classes),
-    )
+    weights = resized(model.weights, len(model.weights), classes)
+    bias = resized(model.bias, classes)
     model = dataclasses.replace(model, weights=weights, bias=bias)
     return finish(resized(scores, len(xt), classes), model, loss=losses)

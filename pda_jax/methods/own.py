@@ -58,6 +58,13 @@ def any_own(method: Method, values: Iterable[Any]) -> bool:
     return isinstance(method, OwnMethod) or any(map(callable, values))
 
 
+def split(settings: Mapping[str, Any]) -> tuple[tuple[tuple[str, Any], ...], dict[str, Any]]:
+    """Returns the static settings, in a form that hashes, and the floats and arrays to trace."""
+    traced = {k: v for k, v in settings.items() if isinstance(v, float | np.ndarray | jax.Array)}
+    static = {k: v for k, v in settings.items() if k not in traced}
+    return tuple((k, tuple(v) if isinstance(v, list) else v) for k, v in static.items()), traced
+
+
 @pure("function", "static")
 def _fit(function: Callable[..., Any], arrays: tuple, static: tuple, traced: dict) -> Fit:
     _, onehot, x_target = arrays
@@ -107,11 +114,7 @@ class OwnMethod(Method):
     def arguments(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         if missing := self.parameters.keys() - self.defaults.keys() - settings.keys():
             raise ValueError(f"{self.name} needs a value for {', '.join(sorted(missing))}.")
-        return {k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()}
+        return dict(settings)
 
     def __call__(self, *arrays: Any, **settings: Any) -> Fit:
-        arguments = self.arguments(settings)
-        numeric = float | np.ndarray | jax.Array
-        traced = {k: v for k, v in arguments.items() if isinstance(v, numeric)}
-        static = tuple((k, v) for k, v in arguments.items() if k not in traced)
-        return _fit(self.traceable, arrays, static, traced)
+        return _fit(self.traceable, arrays, *split(self.arguments(settings)))

@@ -17,9 +17,10 @@ from pda_jax.ops import (
     search,
     smoothness,
     solvers,
+    span,
     tiles,
 )
-from pda_jax.ops._linalg import padding
+from pda_jax.ops._linalg import loops, padding
 from pda_jax.ops._linalg.padding import CLASSES
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "graphs",
     "interpolation",
     "kernels",
+    "loops",
     "lowrank",
     "metric",
     "novelty",
@@ -41,5 +43,6 @@ __all__ = [
     "search",
     "smoothness",
     "solvers",
+    "span",
     "tiles",
 ]

@@ -1,7 +1,7 @@
 """Names of kernels, graph rules and the like, checked and turned into what they name."""
 
 import difflib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 
@@ -19,3 +19,10 @@ def choose(choice: Any, known: Mapping[str, Any], what: str) -> Any:
         return choice
     require_known(choice, known, what)
     return known[choice]
+
+
+def items(listed: str | Sequence) -> list:
+    """Splits a list that was given on the command line."""
+    if not isinstance(listed, str):
+        return list(listed)
+    return [item.strip() for item in listed.split(",") if item.strip()]

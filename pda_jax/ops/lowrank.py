@@ -88,10 +88,7 @@ def eliminate_source(
 
 @pure()
 def smooth(
-    reduced: LowRank,
-    laplacian: graphs.Graph,
-    strength: Scalar,
-    tolerance: Scalar = 1e-3,
+    reduced: LowRank, laplacian: graphs.Graph, strength: Scalar, tolerance: Scalar = 1e-3
 ) -> Solution:
     """Returns the target's scores, `(I + strength K L)⁻¹ f₀`, by conjugate gradients.
 

@@ -1,18 +1,51 @@
 """Maps to a space in which cosines compare classes, whatever the columns' units."""
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from pda_jax.ops import tiles
+from pda_jax.ops._linalg import padding
 from pda_jax.ops.preprocessing import safe_divide, unit, unit_sum
-from pda_jax.ops.pure import Scalar, fixed_noise, pure
+from pda_jax.ops.pure import Scalar, composed, fixed_noise, pure
 
 
 @pure()
 def square_root(x: Float[Array, "n d"], enabled: Bool[Array, ""] | bool) -> Float[Array, "n d"]:
     """Evens out counts and rectified activations, whose spread grows with their size."""
     return jnp.where(enabled, jnp.sqrt(jnp.where(x > 0, x, 1)) * (x > 0), x)
+
+
+@pure(light=True)
+def _gather(total: Array, rows: Array, weights: Array) -> Array:
+    return total + weights.T @ rows
+
+
+@pure(light=True)
+def _orthonormal(basis: Array) -> Array:
+    return jnp.linalg.qr(basis.T)[0]
+
+
+@pure(light=True)
+def _project(rows: Array, basis: Array) -> Array:
+    return rows @ basis
+
+
+@composed()
+def leading_subspace(
+    blocks: list[Float[Array, "b d"]], weights: list[Float[Array, "b k"]]
+) -> tuple[Float[Array, "d k"], list[Float[Array, "b k"]]]:
+    """Returns a basis of about the leading components of some blocks of rows, and each in it.
+
+    Three rounds of subspace iteration start from the rows' sums under these random `weights`.
+    """
+    shape = weights[0].shape[1], blocks[0].shape[1]
+    for _ in range(3):
+        total = padding.namespace().zeros(shape, blocks[0].dtype)
+        for rows, each in zip(blocks, weights, strict=True):
+            total = _gather(total, rows, each)
+        basis = _orthonormal(total)
+        weights = [_project(rows, basis) for rows in blocks]
+    return basis, weights
 
 
 @pure("dim")
@@ -22,29 +55,17 @@ def principal_components(
     """Returns `mean`, `projection` and `(x - mean) @ projection`, with at most `dim` columns.
 
     Each column is first scaled by `E|x| / E x²`. Like one over its deviation that removes its
-    unit, but it does not blow up a column that is nearly always zero. Two rounds of subspace
-    iteration then find about the leading components.
+    unit, but it does not blow up a column that is nearly always zero.
     """
     low, high = x.min(axis=0), x.max(axis=0)
     x = safe_divide(x - low, high - low)
     mean = x.mean(axis=0)
     x -= mean
-    gain = safe_divide(jnp.abs(x).mean(axis=0), jnp.square(x).mean(axis=0))[:, None]
-
-    def improve(_: Array, basis: Array) -> Array:
-        return jnp.linalg.qr(gain * ((x @ (gain * basis)).T @ x).T)[0]
-
-    width = x.shape[1]
-    basis = (
-        jnp.eye(width)
-        if width <= dim
-        else jax.lax.fori_loop(0, 2, improve, fixed_noise(width, dim))
-    )
-    return (
-        low + mean * (high - low),
-        safe_divide(gain * basis, (high - low)[:, None]),
-        x @ (gain * basis),
-    )
+    gain = safe_divide(jnp.abs(x).mean(axis=0), jnp.square(x).mean(axis=0))
+    x, basis = x * gain, jnp.eye(width := x.shape[1])
+    if width > dim:
+        basis = leading_subspace([x], [x @ fixed_noise(width, dim)])[0]
+    return low + mean * (high - low), safe_divide(gain, high - low)[:, None] * basis, x @ basis
 
 
 @pure()

@@ -7,15 +7,10 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from pda_jax.report.drawing import (
-    BLUE,
-    ORANGE,
-    draw_bars,
-    name_ticks,
-    new_figure,
-)
+from pda_jax.report.drawing import BLUE, ORANGE, draw_bars, name_ticks, new_figure
 from pda_jax.sweeps.swept import Swept
 
+Figures = Mapping[str, Mapping[str, float]]
 _RING: dict = {"marker": "o", "linestyle": "", "color": "k", "fillstyle": "none", "markersize": 16}
 
 
@@ -84,21 +79,33 @@ def heat_maps(swept: Swept, accuracy: np.ndarray | None = None) -> Figure:
     return figure
 
 
-def class_curve(curves: Mapping[str, Mapping[int, float]]) -> Figure:
-    """Accuracy in percent against the number of target classes, by method, as in both papers."""
+def _colors(count: int) -> list:
+    pairs = matplotlib.colormaps["tab20"](range(20)).tolist()
+    return [(pairs[::2] + pairs[1::2])[i % 20] for i in range(count)]
+
+
+def class_curve(means: Figures, intervals: Figures, label: str = "accuracy, %") -> Figure:
+    """Figures by method and then by the number of target classes, as in both papers."""
     figure, [panel] = new_figure(1, height=4)
-    for name, curve in curves.items():
-        panel.plot([*curve], [*curve.values()], "o-", label=name.replace("$", r"\$"))
-    panel.set(xlabel="target classes", ylabel="accuracy, %", xticks=[*curve])
+    for (name, curve), color in zip(means.items(), _colors(len(means)), strict=True):
+        points = [(int(k), curve[k], intervals[name][k]) for k in curve if k != "mean"]
+        counts, values, errors = np.transpose(points)
+        panel.plot(counts, values, "o-", color=color, label=name.replace("$", r"\$"))
+        low, high = np.clip([values - errors, values + errors], 0, 100)
+        panel.fill_between(counts, low, high, color=color, alpha=0.12, linewidth=0)
+    panel.set(xlabel="target classes", ylabel=label, xticks=counts)
     figure.legend(loc="outside right center", frameon=False)
     return figure
 
 
-def ablation_bars(table: Mapping[str, Mapping[str, float]]) -> Figure:
-    """Accuracies in percent, given by method and then by task (IDSP Fig. 3)."""
-    figure, [panel] = new_figure(1, height=4)
-    series = {name: list(column.values()) for name, column in table.items()}
-    draw_bars(panel, series, matplotlib.colormaps["tab10"](range(10)).tolist())
-    name_ticks(panel.xaxis, list(next(iter(table.values()))), room=130)
-    panel.set(ylabel="accuracy, %", ylim=(0, 100))
+def ablation_bars(
+    table: Figures, intervals: Figures | None = None, label: str = "accuracy, %"
+) -> Figure:
+    """Figures in per cent, by method and then by task (IDSP Fig. 3)."""
+    figure, [panel] = new_figure(1, height=5)
+    series = {name: [*column.values()] for name, column in table.items()}
+    errors = {name: [*column.values()] for name, column in (intervals or {}).items()}
+    draw_bars(panel, series, _colors(len(series)), errors)
+    name_ticks(panel.xaxis, [*next(iter(table.values()))], room=130, longest=30)
+    panel.set(ylabel=label, ylim=(0, 100))
     return figure

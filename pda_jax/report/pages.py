@@ -5,7 +5,7 @@ import io
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -14,6 +14,9 @@ from pda_jax.api.result import Result
 from pda_jax.data import Domain
 from pda_jax.report import figures
 from pda_jax.sweeps.swept import Swept
+
+if TYPE_CHECKING:
+    from pda_jax.experiments.bench.tables import Table
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2330; background: white;
@@ -78,10 +81,8 @@ def run_page(
     swept_accuracy: np.ndarray | None = None,
 ) -> str:
     """Returns the report of a fit, and of the sweep that chose its settings if there was one."""
-    truth, names = (
-        None if target.labels is None else target.labels[target.scored],
-        source.class_names,
-    )
+    truth = None if target.labels is None else target.labels[target.scored]
+    names = source.class_names
 
     def parts() -> Iterator[str]:
         grade, _, rest = summary["Verdict"].partition(":")
@@ -133,22 +134,20 @@ def _rows_to_check(result: Result, target: Domain, rows: np.ndarray, names: Mapp
     return _table(zip(*cells.values(), strict=True), [*cells])
 
 
-def table_page(
-    title: str,
-    cells: list[list[str]],
-    notes: list[str],
-    table: Mapping[str, Mapping[str, float]],
-    curve: Mapping[str, Mapping[int, float]],
-) -> str:
-    """Returns the report of a benchmark."""
-    numbers = _section(
-        "Results", " ".join([*notes, "A star marks the best."]), _table(cells[1:], cells[0])
-    )
-    bars = _section("By task", "Measured in this run.", figures.ablation_bars(table))
-    caption = "The mean over all tasks with that many."
-    curves = (
-        [_section("By number of target classes", caption, figures.class_curve(curve))]
-        if curve
-        else []
-    )
-    return _page(f"pda_jax: {title}", [numbers, *curves, bars])
+def table_page(title: str, table: "Table", curve: "Table | None") -> str:
+    """Returns the report of a benchmark. The lines of `curve` are numbers of target classes."""
+
+    def plotted(table: "Table") -> tuple:
+        return table.figures("value"), table.figures("interval"), f"{table.title}, %"
+
+    def parts() -> Iterator[str]:
+        header, *cells = table.cells("{} ★".format)
+        notes = " ".join([*table.notes, "A star marks the best."])
+        yield _section("Results", notes, _table(cells, header))
+        if curve:
+            caption = "The mean over all tasks with that many, and its interval, as in curve.csv."
+            lines = figures.class_curve(*plotted(curve))
+            yield _section("By number of target classes", caption, lines)
+        yield _section("By task", "Measured in this run.", figures.ablation_bars(*plotted(table)))
+
+    return _page(f"pda_jax: {title}", parts())

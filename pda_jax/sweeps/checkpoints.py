@@ -9,26 +9,39 @@ from typing import Any
 import jax
 import numpy as np
 
-from pda_jax.host import files
+from pda_jax.host import files, programs
+from pda_jax.methods import Method
 
 _PACKAGE = pathlib.Path(__file__).parents[1]
 
 
+def code_version() -> list:
+    """Names our code and JAX's, on which every result depends."""
+    sources = b"".join(path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
+    return [
+        hashlib.sha256(sources).hexdigest(),
+        jax.__version__,
+        jax.config.values["jax_enable_x64"],
+    ]
+
+
+def program_version(method: Method, settings: dict, traced: dict, arrays: tuple) -> str:
+    """Names what a fit with a user's functions computes now, whatever they call or read."""
+
+    def scores(point: dict, *arrays: Any) -> Any:
+        return method(*arrays, **settings | point).scores
+
+    return programs.digest(programs.lower(scores, traced, *arrays))
+
+
 def fingerprint(arrays: tuple[np.ndarray, ...], description: Any) -> str:
-    """Names work by all that its results depend on: data, settings, our code and JAX's."""
+    """Names work by its data, and by a description of all else that its results depend on."""
 
     def plain(value: Any) -> Any:  # The description has a function's program, so its name is moot.
         return "function" if callable(value) else np.asarray(value).tolist()
 
-    facts = (
-        description,
-        [a.shape for a in arrays],
-        jax.__version__,
-        jax.config.values["jax_enable_x64"],
-    )
-    digest = hashlib.sha256(json.dumps(facts, default=lambda v: repr(plain(v))).encode())
-    for source in sorted(_PACKAGE.rglob("*.py")) if arrays else ():
-        digest.update(source.read_bytes())
+    facts = json.dumps([description, [a.shape for a in arrays]], default=lambda v: repr(plain(v)))
+    digest = hashlib.sha256(facts.encode())
     for array in arrays:
         digest.update(array.data)
     return digest.hexdigest()[:16]

@@ -13,7 +13,7 @@ from pda_jax import methods
 from pda_jax.api import intake
 from pda_jax.api import task as tasks
 from pda_jax.api.result import NOT_FINITE
-from pda_jax.host import files, machine, memory, programs, stages
+from pda_jax.host import files, machine, memory, stages
 from pda_jax.methods import Method, own
 from pda_jax.sweeps import checkpoints, plans, selection
 from pda_jax.sweeps.swept import Swept
@@ -61,15 +61,9 @@ class _Sweep:
         return self.method.on_path(self.path, self.settings | point)
 
     def own_programs(self) -> Iterator[str]:
-        """Names what a user's functions compute now, whatever they call or read."""
+        point = {name: self.grid[name][0] for name in self.floats}
         for pinned, _ in _groups(self.grid, self.positions, self.floats) if self.is_own else ():
-            settings = self.at(pinned)
-            lowered = programs.lower(
-                lambda point, *arrays, s=settings: self.method(*arrays, **s | point).scores,
-                {name: self.grid[name][0] for name in self.floats},
-                *self.task,
-            )
-            yield programs.digest(lowered)
+            yield checkpoints.program_version(self.method, self.at(pinned), point, self.task)
 
     def plans(self, done: np.ndarray) -> Iterator[tuple[Any, np.ndarray]]:
         """Yields the plans that are still to run, each with its points' positions, in its order."""
@@ -139,7 +133,8 @@ def sweep(
 
     folder = None
     if checkpoint is not None:
-        description = found.name, work.path, axes, settings, [*work.own_programs()]
+        code = checkpoints.code_version(), [*work.own_programs()]
+        description = found.name, work.path, axes, settings, code
         folder = pathlib.Path(checkpoint, checkpoints.fingerprint(task, description))
     predicted = np.zeros((total, rows), np.min_scalar_type(len(source.classes)))
     ledger = checkpoints.Ledger({"predicted": predicted, "finite": np.zeros(total, bool)}, folder)

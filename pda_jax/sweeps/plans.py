@@ -12,6 +12,7 @@ from jaxtyping import Array
 
 from pda_jax.api.task import Task
 from pda_jax.host import machine
+from pda_jax.methods import own
 from pda_jax.methods.definition import Method, Plan
 from pda_jax.ops._linalg import padding
 from pda_jax.ops.blocks import map_rows
@@ -35,13 +36,11 @@ class _Refit:
 
 def refit(method: Method, task: Task, grid: dict[str, list], settings: dict[str, Any]) -> Plan:
     """The plan of any method: its whole fit at each point, of which `shared` work is done once."""
-    traced = {k: v for k, v in settings.items() if isinstance(v, float | np.ndarray | jax.Array)}
-    static = {k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()}
-    solve = _Refit(method, tuple((k, v) for k, v in static.items() if k not in traced))
+    static, traced = own.split(settings)
     columns = np.array([*itertools.product(*grid.values())]).T
     points = dict(zip(grid, columns, strict=True))
     size = 16 * task.rows * (task.rows + task.x_source.shape[1])
-    return Plan(solve, (task, traced), points, tuple(grid), size)
+    return Plan(_Refit(method, static), (task, traced), points, tuple(grid), size)
 
 
 def _outcomes(scores: Any, rows: int, classes: int) -> Outcomes:

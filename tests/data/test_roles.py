@@ -14,7 +14,7 @@ from problems import blobs
 from sklearn.datasets import dump_svmlight_file
 
 import pda_jax
-from pda_jax.data import read_domains
+from pda_jax.data import Options, from_objects, read_domains
 
 XS, YS, XT, YT = (a.round(3) for a in blobs(n=48, m=30, d=5, classes=3, present=2, noise=0.3))
 NAMES, KINDS = ["peak", "rms", "Kurtosis", "crest", "skew"], np.array(["inner", "über", "outer"])
@@ -302,6 +302,23 @@ def test_a_wide_sparse_matrix_is_never_dense(tmp_path, monkeypatch):
     result = pda_jax.load(tmp_path / "model.npz")
     assert (result.labels == y[rows]).all() and (result.predict(x[rows]) == y[rows]).all()
     assert max(widths) == 4096
+
+
+@pytest.mark.parametrize("form", ["frame", "csv", "parquet", "xlsx"])
+@pytest.mark.parametrize("shuffled", [0, 1])
+def test_pandas_default_names_keep_their_order(load, form, shuffled):
+    xs, ys, xt, _ = blobs(n=48, m=30, d=12, classes=3, present=2)
+    order = np.random.default_rng(0).permutation(12)
+    frames = [pd.DataFrame(xs), pd.DataFrame(xt)]
+    frames[shuffled] = frames[shuffled][order]
+    frames[0] = frames[0].assign(label=ys)
+    if form == "frame":
+        source, target = from_objects(frames[0], "label", frames[1], Options())
+    else:
+        source, target = load(*frames, form)
+    columns = slice(None) if shuffled else order
+    np.testing.assert_allclose(source.features, xs[:, columns], rtol=1e-6)
+    np.testing.assert_allclose(target.features, xt[:, columns], rtol=1e-6)
 
 
 CASES = """anndata clock_column constant_metadata dated_title decoy_label dotted_ids

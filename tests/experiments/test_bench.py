@@ -82,6 +82,19 @@ def test_protocols():
         drawn(classes="11")
 
 
+@pytest.mark.parametrize(
+    ("fields", "idle"),
+    [
+        ({"protocol": "paper", "rows_per_class": 5}, "rows_per_class"),
+        ({"protocol": "closed", "classes": "3"}, "classes"),
+        ({"name": "wide_suite", "classes": "3"}, "classes"),
+    ],
+)
+def test_a_size_that_would_do_nothing_is_refused(fields, idle):
+    with pytest.raises(ValueError, match=f"benchmark.{idle}"):
+        drawn(**fields)
+
+
 def test_open_draws_are_scored_by_rejection():
     flags = "protocol=open", "draws=1", "methods=logistic,harmony,auto"
     assert launch(*FLAGS, *(f"--config.benchmark.{flag}" for flag in flags)) == 0
@@ -94,10 +107,33 @@ def test_the_curve_and_a_methods_settings():
     flags = "--config.benchmark.classes=2,6", "--config.benchmark.draws=2", "--config.report"
     assert launch(*QUICK, *flags) == 0
     assert "By number of target classes" in pathlib.Path("out/report.html").read_text("utf-8")
+    tasks, curve = pd.read_csv("out/tasks.csv"), pd.read_csv("out/curve.csv", index_col="classes")
+    draws = 100 * tasks.query("method == 'idsp'").pivot_table("accuracy", "draw", "classes")
+    np.testing.assert_allclose(curve.idsp, draws.mean(), atol=0.006)
+    np.testing.assert_allclose(curve["idsp interval"], stats.t.ppf(0.975, 1) * draws.sem(), 0.01)
+    assert (tasks.target_classes.str.count("kind") == tasks.classes).all()
     first = figures("out")
     assert launch(*QUICK, *flags[:2], "--config.settings.idsp.smoothness=500") == 0
     assert figures("out").logistic.equals(first.logistic)
     assert figures("out").idsp.mean() < first.idsp.mean() - 5
+
+
+def test_a_refusal_names_its_cell_and_a_warning_is_given_once(capsys, caplog):
+    for path in pathlib.Path("domains").glob("*.csv"):
+        pd.read_csv(path, index_col=0).assign(remark="ok").to_csv(path)
+    assert launch(*QUICK, "--config.benchmark.draws=1") == 0
+    assert caplog.text.count("left out 'remark'") == 2
+    assert (
+        launch(*FLAGS, "--config.benchmark.methods=idsp", "--config.settings.idsp.width=1e-9") == 1
+    )
+    assert "idsp on R&D → lab_a" in capsys.readouterr().err
+
+
+def test_a_second_run_in_one_process_sees_an_edited_file():
+    before = drawn(protocol="paper")[0][1]
+    pd.read_csv(before.name, index_col=0).eval("f0 = f0 + 1").to_csv(before.name)
+    after = drawn(protocol="paper")[0][1]
+    np.testing.assert_allclose(after.features[:, 0], before.features[:, 0] + 1, atol=1e-5)
 
 
 def test_each_draw_has_its_own_seed():

@@ -114,6 +114,18 @@ def test_target_labels_reach_only_the_metrics(tmp_path):
     assert "Sensitivity" in (tmp_path / "true/report.html").read_text("utf-8")
 
 
+def test_a_sweep_chooses_among_the_possible_classes(tmp_path):
+    kept = YS < 4
+    np.savez(tmp_path / "s.npz", features=XS, labels=YS)
+    np.savez(tmp_path / "t.npz", features=XT)
+    flags = [f"--config.data.{role}={tmp_path / role[0]}.npz" for role in ("source", "target")]
+    flags += ["--config.grid.neighbors=(5,)", "--config.grid.smoothness=()", "--noconfig.report"]
+    assert launch("idsp_sweep", tmp_path, *flags, "--config.data.possible_classes=0,1,2,3") == 0
+    found = pd.read_csv(tmp_path / "sweep.csv")
+    expected = pda_jax.sweep(XS[kept], YS[kept], XT, grid={"ridge": [*found.ridge]}, neighbors=5)
+    np.testing.assert_allclose(found.criterion, expected.criterion, atol=1e-5)
+
+
 def test_a_labelled_target_is_cut_to_given_classes(tmp_path):
     np.savez(tmp_path / "s.npz", features=XS, labels=YS)
     flags = [f"--config.data.{role}={tmp_path / 's.npz'}" for role in ("source", "target")]

@@ -39,6 +39,13 @@ def test_it_equals_a_literal_transcription(seed):
     assert np.mean(labels == literal(*inputs, 12)) >= 0.98 > np.mean(labels == truth)
 
 
+def test_with_more_columns_than_rows_it_works_in_their_span():
+    *inputs, _ = blobs(n=90, m=50, d=200, noise=5.0)
+    result = pda_jax.adapt(*inputs, "scs_lp", dim=12)
+    assert np.mean(result.labels == literal(*inputs, 12)) >= 0.98
+    assert np.mean(result.predict(inputs[2]) == result.labels) >= 0.98
+
+
 def test_principal_components_come_first():
     *inputs, truth = blobs()
     result = pda_jax.adapt(*inputs, "scs_lp", components=10)

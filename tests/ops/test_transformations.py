@@ -34,6 +34,7 @@ from pda_jax.ops import (
     search,
     smoothness,
     solvers,
+    span,
     tiles,
 )
 
@@ -51,6 +52,11 @@ def factor(x):
 
 def reduced(x):
     return regression.eliminate_source(factor(XS), kernels.rbf(x, XS), kernels.rbf(x, x), Y)
+
+
+def through_span(x):
+    inner = span.into_span(x[:5], np.ones(5, bool))
+    return span.from_span(inner.rows[:2].T, x[:5], inner.factor)
 
 
 def both_moments(x):
@@ -147,6 +153,7 @@ CALLS = {
         metric.principal_components(metric.square_root(x, True), 4)[2], 1.0
     ),
     "within_class whitener": lambda x: metric.whitener(metric.within_class(x, Y[:12]), 0.5),
+    "into_span from_span": through_span,
     "total_scatter": lambda x: scatter.total_scatter(*both_moments(x)),
     "the other Laplacian": lambda x: graphs.laplacian(graphs.knn_graph(x), "unnormalized").weight,
     "scaled_laplacian": lambda x: graphs.laplacian(graphs.knn_graph(x), "scaled").weight,

@@ -17,10 +17,8 @@ def run(config: ConfigDict, folder: workdir.Workdir) -> None:
     tasks = protocols.tasks(config)
     rows, points = jobs.run(tasks, config, folder / "checkpoint")
 
-    table, is_paper = (
-        tables.Table(rows, baseline),
-        benchmark.protocol == "paper" and not benchmark.classes,
-    )
+    table = tables.Table(rows, baseline)
+    is_paper = benchmark.protocol == "paper" and not benchmark.classes
     for entry in (
         layouts.published(benchmark.name, benchmark.features, benchmark.closed) if is_paper else ()
     ):
@@ -36,6 +34,9 @@ def run(config: ConfigDict, folder: workdir.Workdir) -> None:
     if points:
         workdir.write_rows(folder / "sweep.csv", points)
     workdir.write_rows(folder / "table.csv", table.records())
+    curve = table.by_classes() if len(protocols.counts(benchmark)) > 1 else None
+    if curve:
+        workdir.write_rows(folder / "curve.csv", curve.records("classes")[:-1])
     files.write_text(folder / "table.md", text := table.markdown())
     files.write_text(folder / "table.tex", table.latex())
     means = {name: cells["mean"].value / 100 for name, cells in table.measured.items()}
@@ -46,12 +47,5 @@ def run(config: ConfigDict, folder: workdir.Workdir) -> None:
     if config.report:
         from pda_jax.report import pages
 
-        values = {
-            name: {k: c.value for k, c in cells.items()} for name, cells in table.measured.items()
-        }
-        cells = table.cells(lambda text: f"{text} ★")
-        curve = table.curve() if len(protocols.counts(benchmark)) > 1 else {}
-        page = pages.table_page(
-            benchmark.name or benchmark.folder, cells, table.notes, values, curve
-        )
+        page = pages.table_page(benchmark.name or benchmark.folder, table, curve)
         files.write_text(folder / "report.html", page)

@@ -6,6 +6,7 @@ import json
 import pathlib
 import threading
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -13,49 +14,56 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from pda_jax.data import Domain
+from pda_jax.experiments import knowing
 from pda_jax.experiments.bench import variants
 from pda_jax.experiments.bench.protocols import Task
 from pda_jax.host import files
-from pda_jax.sweeps.checkpoints import fingerprint
+from pda_jax.sweeps.checkpoints import code_version, fingerprint
 
 Row = dict[str, Any]
 
 
 def _figures(task: Task, source: Domain, target: Domain, labels: np.ndarray, rejected: Any) -> Row:
     """The H-score is the harmonic mean of accuracy by shared class and of the others' recall."""
-    truth, new = (
-        np.asarray(target.labels),
-        ~np.isin(np.asarray(target.labels), np.asarray(source.labels)),
-    )
-    right = np.where(rejected, new, labels == truth)
-    figures = {"classes": len(np.unique(truth)), "accuracy": float(right.mean())}
+    truth, classes = np.asarray(target.labels), np.unique(np.asarray(source.labels))
+    right = knowing.is_right(labels, target, rejected, classes)
+    figures: Row = {"classes": len(np.unique(truth)), "accuracy": float(right.mean())}
     if task.is_open:
-        shared = np.mean([right[truth == c].mean() for c in np.unique(truth[~new])])
-        figures["h_score"] = float(
-            2 * shared * right[new].mean() / max(shared + right[new].mean(), 1e-9)
-        )
-    return figures
+        shared = np.mean([right[truth == c].mean() for c in np.intersect1d(truth, classes)])
+        new = right[~np.isin(truth, classes)].mean()
+        figures["h_score"] = float(2 * shared * new / max(shared + new, 1e-9))
+    drawn = "; ".join(map(str, np.unique(truth).tolist()))
+    return figures | {"rows": len(truth), "target_classes": drawn}
+
+
+@contextlib.contextmanager
+def _naming(task: Task, variant: variants.Variant) -> Iterator[None]:
+    """Makes a refusal say which cell of the table it is of."""
+    try:
+        yield
+    except (ValueError, MemoryError, FloatingPointError) as error:
+        error.add_note(f"This is {variant.name} on {task.name}.")
+        raise
 
 
 def _fitted(task: Task, listed: list[variants.Variant], folder: pathlib.Path) -> list[Row]:
     """Returns a row for each variant, from its checkpoint if this data and code have one."""
     (source, target), rows = task.load(), []
-    source_key = fingerprint(_arrays(source), None)
+    source_key = fingerprint(_arrays(source), code_version())
     data = fingerprint(_arrays(target), [source_key, task.is_open])
     for variant in listed:
-        path = (
-            folder / f"{fingerprint((), [data, variant.identity(source, target, task.draw)])}.json"
-        )
+        key = fingerprint((), [data, variant.identity(source, target, task.draw)])
+        path = folder / f"{key}.json"
         row = None
         with contextlib.suppress(OSError, ValueError):
             row = json.loads(path.read_text("utf-8"))
         if not isinstance(row, dict) or not {"accuracy", "seconds"} <= row.keys():
             started = time.perf_counter()
-            found = variant.labels(source, source_key, target.features, task.draw, task.is_open)
+            with _naming(task, variant):
+                found = variant.labels(source, source_key, target.features, task.draw, task.is_open)
             seconds = round(time.perf_counter() - started, 3)
-            files.write_json(
-                path, row := _figures(task, source, target, *found) | {"seconds": seconds}
-            )
+            row = _figures(task, source, target, *found) | {"seconds": seconds}
+            files.write_json(path, row)
         rows.append({"method": variant.name} | row)
     return rows
 
@@ -71,7 +79,8 @@ def _swept(
 ) -> tuple[list[Row], list[Row]]:
     """Returns the rows of a sweep's chosen and best points, and all its points."""
     (source, target), started = task.load(), time.perf_counter()
-    swept = variant.sweep(source, target.features, folder)
+    with _naming(task, variant):
+        swept = variant.sweep(source, target.features, folder)
     scored, chosen = swept.accuracy(target.labels), swept.best_index
     seconds = {"seconds": round(time.perf_counter() - started, 3)}
     picks: dict[str, Any] = {
@@ -129,10 +138,8 @@ def run(tasks: list[Task], config: ConfigDict, folder: pathlib.Path) -> tuple[li
 
     rows, points, listed = [], [], variants.listed(config)
     for i, task in enumerate(tasks):
-        label, found = (
-            {"group": task.group, "task": task.name, "draw": task.draw},
-            iter(fitted.get(i, ())),
-        )
+        label = {"group": task.group, "task": task.name, "draw": task.draw}
+        found = iter(fitted.get(i, ()))
         for variant in listed:  # A sweep shares itself among all devices and hosts.
             new, swept = _swept(task, variant, folder) if variant.grid else ([next(found)], [])
             rows += [label | row for row in new]

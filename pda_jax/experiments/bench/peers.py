@@ -54,7 +54,7 @@ def _harmonised(x_source: Any, x_target: Any, seed: int) -> list[np.ndarray]:
     return np.split(np.asarray(found.Z_corr), [len(x_source)])
 
 
-def skada(adapter: str, x_source: Any, y_source: Any, x_target: Any) -> np.ndarray:
+def skada(adapter: str, x_source: Any, y_source: Any, x_target: Any, seed: int) -> np.ndarray:
     """Runs a skada adapter and logistic regression."""
     from sklearn.linear_model import LogisticRegression
 
@@ -62,9 +62,8 @@ def skada(adapter: str, x_source: Any, y_source: Any, x_target: Any) -> np.ndarr
     domains = np.repeat([1, -2], [len(x_source), len(x_target)])
     x, y = np.vstack([x_source, x_target]), np.concatenate([index, np.full(len(x_target), -1)])
     # Its default, every component, fails when there are more features than rows.
-    options = (
-        {"n_components": min(100, len(x_source), *x_target.shape)} if "Subspace" in adapter else {}
-    )
+    subspace = {"n_components": min(100, len(x_source), *x_target.shape), "random_state": seed}
+    options = subspace if "Subspace" in adapter else {}
     with _using("skada"):
         import skada
 

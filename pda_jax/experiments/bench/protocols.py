@@ -5,34 +5,32 @@ import itertools
 import pathlib
 import zlib
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from ml_collections import ConfigDict
 
-from pda_jax.data import Domain, Options, read_domains
-from pda_jax.data.domain import items
+from pda_jax.data import Domain, read_domains
 from pda_jax.experiments.bench import layouts
 from pda_jax.experiments.config import options
-from pda_jax.ops.choices import require_known
+from pda_jax.ops.choices import items, require_known
 
 PROTOCOLS = ("paper", "partial", "closed", "long_tail", "open")
 Cut = Callable[[Domain, Domain], tuple[Domain, Domain]]
-_read = functools.lru_cache(maxsize=2)(read_domains)
 
 
 class Task(NamedTuple):
     group: str  # A table's row: the mean of its tasks.
     name: str
     paths: tuple[pathlib.Path, ...]
-    options: Options
+    read: Callable[..., Any]  # Of both paths.
     cut: Cut
     draw: int = 0
     is_open: bool = False  # Whether the target has classes that the source lacks.
 
     def load(self) -> tuple[Domain, Domain]:
         """Reads both domains, and cuts them down before anything is computed on them."""
-        source, target = _read(*self.paths, self.options)
+        source, target = self.read(*self.paths)
         if target.labels is None:
             raise ValueError(f"{target.name} has no labels, which a benchmark needs.")
         return self.cut(source, target.rows(target.scored)._replace(labelled=None))
@@ -47,7 +45,9 @@ def counts(benchmark: ConfigDict) -> list[int]:
 
 
 def tasks(config: ConfigDict) -> list[Task]:
-    benchmark, reading = config.benchmark, options(config.data)
+    benchmark = config.benchmark
+    # Draws share their files. The cache ends with the run, since the files may change.
+    reading = functools.lru_cache(2)(functools.partial(read_domains, options=options(config.data)))
     name, protocol, domains = benchmark.name, benchmark.protocol, items(benchmark.domains)
     require_known(protocol, PROTOCOLS, "benchmark.protocol")
     if name:
@@ -56,6 +56,7 @@ def tasks(config: ConfigDict) -> list[Task]:
         raise ValueError("Set --config.benchmark.folder to the folder that holds the domains.")
     if min(benchmark.draws - 1, benchmark.rows_per_class, benchmark.seed) < 0:
         raise ValueError("benchmark.draws must be from 1, and rows_per_class and seed from 0.")
+    _refuse_idle_options(benchmark)
     folder, found = pathlib.Path(benchmark.folder).expanduser(), []
     if name in layouts.SUITES:
         for entry in layouts.suite(name):
@@ -78,6 +79,19 @@ def tasks(config: ConfigDict) -> list[Task]:
     if not found:
         raise ValueError(f"No task lies within benchmark.domains={benchmark.domains!r}.")
     return found
+
+
+def _refuse_idle_options(benchmark: ConfigDict) -> None:
+    """A table must not seem to be of a size that was never used."""
+    is_paper, is_sized = benchmark.protocol == "paper", counts(benchmark) != [0]
+    if is_paper and benchmark.rows_per_class:
+        raise ValueError("benchmark.rows_per_class needs draws: set benchmark.protocol=partial.")
+    if is_sized and benchmark.name in layouts.SUITES:
+        raise ValueError(
+            "A suite's tasks have their own numbers of classes: unset benchmark.classes."
+        )
+    if is_sized and (benchmark.protocol == "closed" or (is_paper and benchmark.closed)):
+        raise ValueError("A closed task has every class: unset benchmark.classes.")
 
 
 def _redrawn(task: Task, entry: dict, benchmark: ConfigDict) -> list[Task]:

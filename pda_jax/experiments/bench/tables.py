@@ -59,11 +59,12 @@ class Table:
 
     def __init__(self, rows: list[Row], baseline: str) -> None:
         self.measure = "h_score" if "h_score" in rows[0] else "accuracy"
-        self.by_method: dict[str, list[Row]] = {}
+        self.rows, self.baseline = rows, baseline
+        by_method: dict[str, list[Row]] = {}
         for row in rows:
-            self.by_method.setdefault(row["method"], []).append(row)
-        theirs, self.measured = _samples(self.by_method[baseline], self.measure), {}
-        for name, found in self.by_method.items():
+            by_method.setdefault(row["method"], []).append(row)
+        theirs, self.measured = _samples(by_method[baseline], self.measure), {}
+        for name, found in by_method.items():
             values, times = (_samples(found, field) for field in (self.measure, "seconds"))
             self.measured[name] = {
                 line: _cell(values[line], None if name == baseline else theirs[line], times[line])
@@ -71,9 +72,9 @@ class Table:
             }
         self.columns, self.lines = dict(self.measured), [*theirs]
         units = "draws" if rows[-1]["draw"] else "a line's tasks, or over the lines for the mean"
-        title = "H-score" if self.measure == "h_score" else "Accuracy"
+        self.title = "H-score" if self.measure == "h_score" else "Accuracy"
         self.notes = [
-            f"{title} in %, with 95% intervals over {units}. p is of a paired t-test against"
+            f"{self.title} in %, with 95% intervals over {units}. p is of a paired t-test against"
             f" {baseline}, uncorrected. Seconds are for one task, compiling included."
         ]
 
@@ -81,19 +82,24 @@ class Table:
         self.columns[name] = {line: Cell(value) for line, value in figures.items()}
         self.notes.append(f"{name}: {note}.")
 
-    def curve(self) -> dict[str, dict[int, float]]:
-        """Returns each method's mean, in per cent, by the number of target classes."""
-        means = {
-            name: _means(rows, "classes", self.measure) for name, rows in self.by_method.items()
-        }
-        return {name: {k: 100 * found[k] for k in sorted(found)} for name, found in means.items()}
+    def by_classes(self) -> "Table":
+        """Returns the table whose lines are the numbers of target classes."""
+        rows = sorted(self.rows, key=lambda row: (row["draw"], row["classes"]))
+        return Table([row | {"group": str(row["classes"])} for row in rows], self.baseline)
 
-    def records(self) -> list[Row]:
+    def figures(self, field: str) -> dict[str, dict[str, float]]:
+        """Returns a field of each measured cell, by method and line, or 0 where it has none."""
+        return {
+            name: {line: getattr(cell, field) or 0 for line, cell in cells.items()}
+            for name, cells in self.measured.items()
+        }
+
+    def records(self, heading: str = "task") -> list[Row]:
         """Returns the lines as plain numbers: the means first, then what else is known of each."""
         records = []
         for line in self.lines:
             cells = {name: column[line] for name, column in self.columns.items() if line in column}
-            record = {"task": line} | dict.fromkeys(self.columns, "")
+            record = {heading: line} | dict.fromkeys(self.columns, "")
             record |= {name: f"{cell.value:.2f}" for name, cell in cells.items()}
             for field in Cell._fields[1:]:
                 values = {name: getattr(cell, field) for name, cell in cells.items()}
@@ -107,34 +113,23 @@ class Table:
         self, bold: Callable[[str], str], escape: Callable[[str], str] = str
     ) -> list[list[str]]:
         """Returns the lines as text. A point chosen with target labels does not compete."""
-        rivals, text = [name for name in self.measured if not name.endswith("(best point)")], []
-        for line in self.lines:
-            best = max(round(self.measured[name][line].value, 2) for name in rivals)
-            text.append([escape(line)])
-            for name, column in self.columns.items():
-                cell = column.get(line)
-                value = f"{cell.value:.2f}" if cell else ""
-                value = (
-                    bold(value)
-                    if cell and name in rivals and round(cell.value, 2) == best
-                    else value
-                )
-                text[-1].append(
-                    value
-                    + (
-                        escape(f" ± {cell.interval:.1f}")
-                        if cell and cell.interval is not None
-                        else ""
-                    )
-                )
+        rivals = [name for name in self.measured if not name.endswith("(best point)")]
+
+        def shown(name: str, line: str) -> str:
+            if (cell := self.columns[name].get(line)) is None:
+                return ""
+            value = f"{cell.value:.2f}"
+            best = f"{max(self.measured[rival][line].value for rival in rivals):.2f}"
+            interval = "" if cell.interval is None else escape(f" ± {cell.interval:.1f}")
+            return (bold(value) if name in rivals and value == best else value) + interval
+
+        text = [
+            [escape(line), *(shown(name, line) for name in self.columns)] for line in self.lines
+        ]
         for field in "p", "seconds":
             values = [getattr(column.get("mean"), field, None) for column in self.columns.values()]
-            text.append(
-                [
-                    field,
-                    *("" if v is None else f"{v:.2g}" if v < 10 else f"{v:.0f}" for v in values),
-                ]
-            )
+            cells = ("" if v is None else f"{v:.2g}" if v < 10 else f"{v:.0f}" for v in values)
+            text.append([field, *cells])
         return [["task", *map(escape, self.columns)], *text]
 
     def markdown(self) -> str:

@@ -8,12 +8,11 @@ from ml_collections import ConfigDict
 from pda_jax import methods
 from pda_jax.api.adaptation import Prepared, prepare, refine
 from pda_jax.data import Domain, as_features
-from pda_jax.data.domain import items
 from pda_jax.experiments import scripts
 from pda_jax.experiments.bench import peers
-from pda_jax.host import programs
 from pda_jax.methods import own
-from pda_jax.ops.choices import require_known
+from pda_jax.ops.choices import items, require_known
+from pda_jax.sweeps.checkpoints import program_version
 from pda_jax.sweeps.cross_validation import cross_validate
 from pda_jax.sweeps.engine import sweep
 from pda_jax.sweeps.swept import Swept
@@ -58,21 +57,12 @@ class Variant:
         method, settings = methods.find(self.method), self._settings(draw)
         facts = [method.name, self.peer, self.classifier, self.refines, self.cross_validates]
         facts += [self.path, settings, self.seed + draw]
-        if own.any_own(method, settings.values()):  # Whatever the user's functions call or read.
-            labels, full = np.asarray(source.labels), own.freshened(method.resolve(settings))
-            arrays: tuple = (
-                source.features,
-                np.float32(labels[:, None] == np.unique(labels)),
-                target.features,
-            )
-            arrays = tuple(as_features(x, "the task") for x in arrays)
-            facts.append(
-                programs.digest(
-                    programs.lower(
-                        lambda *a: method(*a, **method.on_path("exact", full)).scores, *arrays
-                    )
-                )
-            )
+        if own.any_own(method, settings.values()):
+            labels = np.asarray(source.labels)
+            parts = source.features, labels[:, None] == np.unique(labels), target.features
+            arrays = tuple(as_features(x, "the task") for x in parts)
+            full = method.on_path("exact", own.freshened(method.resolve(settings)))
+            facts.append(program_version(method, full, {}, arrays))
         return facts
 
     def _prepare(self, source: Domain, key: str, draw: int) -> Prepared:
@@ -89,14 +79,9 @@ class Variant:
     ) -> tuple[np.ndarray, Any]:
         """Returns the labels, and the rows that are rejected. `key` names the source's data."""
         if self.peer or self.classifier:
-            inputs = (
-                as_features(source.features, source.name),
-                source.labels,
-                as_features(x_target, "the target"),
-            )
-            if self.peer:
-                return peers.skada(self.peer, *inputs), False
-            return peers.classify(self.classifier, *inputs, self.seed + draw), False
+            xs, xt = as_features(source.features, source.name), as_features(x_target, "the target")
+            run: Any = peers.skada if self.peer else peers.classify
+            return run(self.peer or self.classifier, xs, source.labels, xt, self.seed + draw), False
         result = self._prepare(source, key, draw).adapt(
             x_target, unknown=UNKNOWN if rejects else None
         )

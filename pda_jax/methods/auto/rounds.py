@@ -85,10 +85,8 @@ def _on_simplex(gram: Array, pull: Array, start: Array) -> Array:
 @pure()
 def nearest_shares(space: Space, recipe: Recipe) -> Float[Array, " c"]:
     """Returns the class shares that explain the target's mean with the least shift."""
-    whitener, origin = (
-        metric.whitener(space.within, recipe.shrinkage, dims=space.dims),
-        space.means[0],
-    )
+    whitener = metric.whitener(space.within, recipe.shrinkage, dims=space.dims)
+    origin = space.means[0]
     means, mean = (space.means - origin) @ whitener, (space.mean(space.target) - origin) @ whitener
     return _on_simplex(linear(means, means), means @ mean, space.shares)
 

@@ -105,34 +105,6 @@ def _look(block: Block, columns: Columns, dim: int) -> tuple[list[Array], Array]
     return views, jnp.cos(6 * sums / jnp.sqrt(width) @ noise[1:] + 3 * noise[0])
 
 
-@pure(light=True)
-def _gather(total: Array, rows: Array, weights: Array) -> Array:
-    return total + weights.T @ rows
-
-
-@pure(light=True)
-def _orthonormal(basis: Array) -> Array:
-    return jnp.linalg.qr(basis.T)[0]
-
-
-@pure(light=True)
-def _project(rows: Array, basis: Array) -> Array:
-    return rows @ basis
-
-
-def _components(blocks: list[Array], weights: list[Array]) -> View:
-    """Subspace iteration, which finds about the leading principal components."""
-    for _ in range(3):
-        total = padding.namespace().zeros(
-            (weights[0].shape[1], blocks[0].shape[1]), blocks[0].dtype
-        )
-        for rows, each in zip(blocks, weights, strict=True):
-            total = _gather(total, rows, each)
-        basis = _orthonormal(total)
-        weights = [_project(rows, basis) for rows in blocks]
-    return View(basis, weights)
-
-
 def look(blocks: list[Block], count: int, width: int, dim: int) -> tuple[Columns, list[View]]:
     """Returns the views of `count` rows of `width` real columns, in at most `dim` dimensions."""
     arrays, size, dtype = padding.namespace(), blocks[0].rows.shape[1], blocks[0].rows.dtype
@@ -151,4 +123,4 @@ def look(blocks: list[Block], count: int, width: int, dim: int) -> tuple[Columns
     views = [[*view] for view in zip(*looks, strict=True)]
     if width <= dim:
         return columns, [View(arrays.eye(size, dtype=dtype), view) for view in views]
-    return columns, [_components(view, [*starts]) for view in views]
+    return columns, [View(*metric.leading_subspace(view, [*starts])) for view in views]

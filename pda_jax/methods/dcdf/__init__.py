@@ -10,7 +10,7 @@ from jax.sharding import Mesh
 from jaxtyping import Array, Bool, Float, Int
 
 from pda_jax.methods.dcdf.model import Embedding, WalkModel
-from pda_jax.methods.dcdf.problem import STEP, Problem, features, from_span, prepare
+from pda_jax.methods.dcdf.problem import STEP, Problem, features, prepare
 from pda_jax.methods.definition import Fit, finish, method
 from pda_jax.methods.settings import (
     Choice,
@@ -27,6 +27,7 @@ from pda_jax.ops._linalg.padding import pad, resized
 from pda_jax.ops.blocks import map_rows
 from pda_jax.ops.preprocessing import scale_domains, unit_sum
 from pda_jax.ops.pure import Scalar, composed, fixed_noise, pure, shared
+from pda_jax.ops.span import from_span
 
 __all__ = ["Problem", "State", "fit", "init", "prepare", "step"]
 

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax.sharding import Mesh
 from jaxtyping import Array, Float, Int
@@ -13,6 +12,7 @@ from pda_jax.ops._linalg.padding import CLASSES, Mask, pad, place, resized
 from pda_jax.ops.blocks import sum_rows
 from pda_jax.ops.lowrank import spread_rows
 from pda_jax.ops.pure import composed, pure, shared
+from pda_jax.ops.span import into_span
 
 STEP = 64  # A round's cost is cubic, so sizes are rounded finely.
 Sample = tuple[Int[Array, " k"], Float[Array, " k"]]  # Rows, and how many each stands for.
@@ -56,22 +56,6 @@ def _centre(x: Array, real: Mask) -> tuple[Array, Array]:
     return (x - mean) * real[:, None], mean
 
 
-@pure(light=True)
-def _span(x: Array, real: Mask) -> tuple[Array, tiles.Factor, Array]:
-    """The rows of a Cholesky factor have the same inner products, in fewer columns."""
-    gram = tiles.lower_tiles(kernels.linear, x, most=3)
-    fixed, total = jax.lax.stop_gradient((gram, jnp.sum(x * x) + 1e-20))
-
-    def too_small(jitter: Array) -> Array:
-        return (jitter < total) & jnp.isnan(tiles.cholesky(fixed, jitter / 2)[-1][-1]).any()
-
-    # The matrix is singular, and on sparse data its rounding errors add up instead of cancelling.
-    least = 4 * jnp.finfo(x.dtype).eps * total / real.sum().astype(x.dtype) ** 0.5
-    jitter = jax.lax.while_loop(too_small, lambda jitter: 4 * jitter, least)
-    factor = tiles.cholesky(gram, jitter)
-    return tiles.dense(factor), factor, jitter
-
-
 @pure("mesh", light=True)
 def _gram(x: Array, mesh: Mesh | None) -> Array:
     return sum_rows(tiles.gram, x, mesh=mesh, block=4096)
@@ -104,7 +88,7 @@ def prepare(
     real, span, jitter = padding.real(n + m, len(x)), None, arrays.zeros((), x.dtype)
     x, mean = _centre(x, real)
     if n + m < width:
-        rows, factor, jitter = _span(x, real)
+        rows, factor, jitter = into_span(x, real)
         x, span = rows, (x, factor)
     x = arrays.asarray(x)
     source, target = place((pad(x[:n], STEP), pad(x[n : n + m], STEP)))
@@ -118,9 +102,3 @@ def prepare(
     labels, real = pad(onehot, STEP, CLASSES), padding.real(m, len(target))
     problem = Problem(source, labels, target, real, variance, *grams, max_dim, samples)
     return problem, resized(mean, width), span
-
-
-@pure(light=True)
-def from_span(projection: Array, x: Array, factor: tiles.Factor) -> Array:
-    """Returns the projection of the original columns that equals this one of the span."""
-    return (tiles.backward(factor, projection.T) @ x).T

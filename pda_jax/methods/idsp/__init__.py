@@ -25,13 +25,7 @@ from pda_jax.ops import graphs
 DENSE_TARGET = 4096
 
 
-@method(
-    sharpness=5.0,
-    landmarks=1024,
-    prepare=solvers.prepare,
-    grid=grid.plan,
-    axes=grid.AXES,
-)
+@method(sharpness=5.0, landmarks=1024, prepare=solvers.prepare, grid=grid.plan, axes=grid.AXES)
 def fit(
     x_source: Float[Array, "n d"],
     onehot: Float[Array, "n c"],
