@@ -17,20 +17,20 @@ from benchmarks import plain
 from benchmarks.common import Task, grown, peak_gib, row, seconds
 
 
-def counts(rows: int, genes: int = 30_000, types: int = 20) -> Task:
-    """Cells that each express a twentieth of the genes. The target has half of the types."""
-    rng, each = np.random.default_rng(0), genes // 20
+def counts(rows: int, genes: int = 30_000, types: int = 20, reads: int = 1_550) -> Task:
+    """Cells whose reads fall on a twentieth of the genes. The target has half of the types."""
+    rng = np.random.default_rng(0)
     rates = rng.lognormal(0, 0.5, (types, genes))
 
     def cells(labels: np.ndarray, gains: np.ndarray) -> scipy.sparse.csr_array:
-        columns = np.arange(0, genes, 20, dtype=np.int32) + rng.integers(
-            0, 20, (len(labels), each), "i1"
-        )
-        values = np.empty(columns.shape, np.float32)
-        for i, label in enumerate(labels):
-            values[i] = 1 + rng.poisson(rates[label, columns[i]] * gains[columns[i]])
-        starts = np.arange(len(labels) + 1, dtype=np.int32) * each
-        return scipy.sparse.csr_array((values.ravel(), columns.ravel(), starts))
+        columns = np.empty((len(labels), reads), np.int32)
+        for label, odds in enumerate(rates * gains):
+            size = np.sum(labels == label), reads
+            columns[labels == label] = rng.choice(genes, size, p=odds / odds.sum())
+        starts = np.arange(len(labels) + 1, dtype=np.int32) * reads
+        x = scipy.sparse.csr_array((np.ones(columns.size, np.float32), columns.ravel(), starts))
+        x.sum_duplicates()
+        return x
 
     labels, truth = rng.integers(0, types, rows // 2), rng.integers(0, types // 2, rows // 2)
     source, target = cells(labels, np.ones(genes)), cells(truth, rng.lognormal(0, 0.3, genes))

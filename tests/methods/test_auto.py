@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from problems import benchmark_task, blobs
 from sklearn.datasets import load_digits, load_iris
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import roc_auc_score
 
 import pda_jax
 from pda_jax.diagnosis import diagnose
+from pda_jax.methods import auto
 
 
 def accuracy(xs, ys, xt, yt, method="auto"):
@@ -26,6 +28,30 @@ def test_small_and_narrow_targets_are_no_worse_than_without_adaptation(present, 
     tasks = [blobs(seed, m=rows, present=present, noise=1.5, shift=0.7) for seed in range(20)]
     gained = [round(rows * (accuracy(*t) - accuracy(*t, "no_adaptation"))) for t in tasks]
     assert sum(gained) >= 0
+
+
+def overshadowed(seed):
+    """Six classes in 40 columns of 300, under 50 stronger factors that say nothing of them."""
+    rng = np.random.default_rng(seed)
+    means, factors = np.zeros((6, 300)), 0.3 * rng.normal(size=(50, 300))
+    means[:, :40] = 0.8 * rng.normal(size=(6, 40))
+    ys, yt = np.arange(900) % 6, np.arange(150) % 3
+    xs, xt = (
+        means[y] + rng.normal(size=(len(y), 300)) + rng.normal(size=(len(y), 50)) @ factors
+        for y in (ys, yt)
+    )
+    return np.float32(xs), ys, np.float32(xt + 0.1), yt
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_classes_outside_the_principal_components_are_found(seed):
+    xs, ys, xt, yt = overshadowed(seed)
+    result = pda_jax.adapt(xs, ys, xt, dim=48)
+    rival = LinearDiscriminantAnalysis("lsqr", "auto").fit(xs, ys).score(xt, yt)
+    assert np.mean(result.labels == yt) > rival - 0.1 > 0.8
+    assert np.mean(result.predict(xt + 0.01) == result.labels) > 0.95
+    jitted = auto.fit(xs, np.float32(ys[:, None] == range(6)), xt, dim=48).scores
+    assert np.mean(jitted.argmax(axis=1) == result.labels) > 0.97
 
 
 @pytest.mark.parametrize("method", ["auto", "idsp", "dcdf"])

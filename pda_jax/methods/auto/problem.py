@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from jaxtyping import Array, Float
 
-from pda_jax.methods.auto import views
+from pda_jax.methods.auto import discriminants, views
 from pda_jax.methods.auto.rounds import Space, Voters
 from pda_jax.ops import blocks
-from pda_jax.ops._linalg import padding
+from pda_jax.ops._linalg import loops, padding
 from pda_jax.ops._linalg.padding import CLASSES, resized
 from pda_jax.ops.lowrank import spread_rows
 from pda_jax.ops.pure import Scalar, pure, shared
@@ -66,7 +66,13 @@ def problems(
         facts = resized(shares, classes), means, within, float(min(width, dim))
         return Problem(padding.place(Space(*facts, rows, padding.real(m, size))), parts, view.basis)
 
-    return columns, [problem(view) for view in seen]
+    def with_classes_in_sight(view: views.View) -> Problem:
+        usual = problem(view)
+        outside, matters = discriminants.examine(view, usual.source, usual.space, n)
+        given = outside, view, usual.source, usual.space, n, width
+        return loops.when(matters, lambda: problem(discriminants.include(*given)), usual)
+
+    return columns, [*map(with_classes_in_sight if width > dim else problem, seen)]
 
 
 @pure(light=True)

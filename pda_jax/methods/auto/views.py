@@ -48,6 +48,7 @@ class View(NamedTuple):
 
     basis: Float[Array, "d k"]
     blocks: list[Float[Array, "b k"]]
+    whole: list[Float[Array, "b d"]]  # The same rows, before they were projected.
 
 
 @pure()
@@ -122,5 +123,6 @@ def look(blocks: list[Block], count: int, width: int, dim: int) -> tuple[Columns
     looks, starts = zip(*(_look(block, columns, dim) for block in blocks), strict=True)
     views = [[*view] for view in zip(*looks, strict=True)]
     if width <= dim:
-        return columns, [View(arrays.eye(size, dtype=dtype), view) for view in views]
-    return columns, [View(*metric.leading_subspace(view, [*starts])) for view in views]
+        return columns, [View(arrays.eye(size, dtype=dtype), view, view) for view in views]
+    found = [metric.leading_subspace(view, [*starts]) for view in views]
+    return columns, [View(basis, z, view) for (basis, z), view in zip(found, views, strict=True)]

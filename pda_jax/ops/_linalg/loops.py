@@ -36,6 +36,13 @@ def iterate(
     return jax.lax.scan(advance, state, length=rounds)
 
 
+def when(condition: Any, make: Callable[[], State], otherwise: State) -> State:
+    """Returns what `make` does if the condition holds. Stepped through, it compiles only then."""
+    if runner.get().staged:
+        return make() if condition else otherwise
+    return jax.lax.cond(condition, make, lambda: otherwise)
+
+
 def each(function: Callable[[Any], Any], items: list) -> Any:
     """Applies a function to items of one shape, and stacks the results."""
     if runner.get().staged:
