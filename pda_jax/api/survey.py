@@ -141,6 +141,7 @@ def make(source: Landmarks, x_target: Any, chances: np.ndarray, rows: np.ndarray
         moved = novelty.centred(voters[0].rows, centre, voters[0].weights @ shares, first.dims)[0]
         embed = ViewEmbedding(
             jax.tree.map(lambda x: np.asarray(x)[..., :width], columns),
+            padding.namespace().asarray(0, np.int32),
             resized(np.asarray(views[0].basis), width, dims),
             -(even @ first.target)[:dims],
             height,

@@ -114,6 +114,26 @@ def test_the_large_path_fits_a_sample_and_labels_every_row():
     assert result.details["target_embedding"].shape == (700, 25)
 
 
+def magnitudes(seed):
+    """Sparse counts in which a column is there at random, and only its size tells the class."""
+    rng = np.random.default_rng(seed)
+    rates = rng.lognormal(3, 0.6, (10, 1000))
+    ys, yt = np.arange(1000) % 10, np.arange(800) % 5
+    xs, xt = (rng.poisson(rates[y]) * (rng.random((len(y), 1000)) < 0.2) for y in (ys, yt))
+    return np.float32(xs), ys, np.float32(xt), yt
+
+
+def test_new_rows_are_labelled_in_a_view_that_shows_the_classes(tmp_path):
+    xs, ys, xt, yt = magnitudes(0)
+    result = pda_jax.adapt(xs, ys, xt[:400])
+    assert np.mean(result.labels == yt[:400]) > 0.95
+    assert np.mean((new := result.predict(xt[400:])) == yt[400:]) > 0.9
+    result.save(tmp_path / "model.npz")
+    assert (pda_jax.load(tmp_path / "model.npz").predict(xt[400:]) == new).all()
+    jitted = auto.fit(xs, np.float32(ys[:, None] == range(10)), xt[:400]).model(xt[400:])
+    assert np.mean(jitted.argmax(axis=1) == new) > 0.95
+
+
 def test_office31_reaches_the_best_published_figure(shared):
     pairs = itertools.permutations(["amazon", "dslr", "webcam"], 2)
     assert np.mean([accuracy(*benchmark_task(shared, *pair)) for pair in pairs]) >= 0.983

@@ -65,10 +65,12 @@ def fit(
         space, mixture, moved(arrays.asarray(mixture)[None]), recipe
     )
 
-    learnt = rounds.learn_metric(space, views[0].basis, mixture, shares, 1.0, recipe)[0]
+    clearest = weighing.clearest_view(found[2], mixture, space.real)
+    space, _, basis = loops.pick(clearest, views)
+    learnt = rounds.learn_metric(space, basis, mixture, shares, 1.0, recipe)[0]
     scores = arrays.asarray(padding.resized(scores, len(sample.x_target), onehot.shape[1]))
     model, details = models.build(
-        columns, views[0].basis, learnt, sample, scores, x_source, x_target
+        columns, clearest, basis, learnt, sample, scores, x_source, x_target
     )
     details["readings"] = (weights := arrays.asarray(weights)).sum(axis=0)
     if len(scores) < len(x_target):

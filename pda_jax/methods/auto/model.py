@@ -1,7 +1,7 @@
 """`auto`'s rule for new rows: the scores of their nearest rows of either domain."""
 
 import jax
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool, Float, Int
 
 from pda_jax.methods.auto.problem import Sample
 from pda_jax.methods.auto.rounds import Metric
@@ -15,15 +15,17 @@ from pda_jax.ops.pure import pure
 
 @part
 class ViewEmbedding:
-    """The first view, then an affine map, then onto the sphere."""
+    """One of the views, then an affine map, then onto the sphere."""
 
     columns: Columns
+    view: Int[Array, ""]
     projection: Float[Array, "d k"]
     offset: Float[Array, " k"]
     height: Float[Array, ""]
 
     def __call__(self, x: Float[Array, "m d"]) -> Float[Array, "m k+1"]:
-        return metric.sphere(self.columns.views(x)[0] @ self.projection + self.offset, self.height)
+        seen = jax.lax.switch(self.view, [lambda i=i: self.columns.views(x)[i] for i in range(3)])
+        return metric.sphere(seen @ self.projection + self.offset, self.height)
 
 
 @part
@@ -48,13 +50,14 @@ def _call(embed: ViewEmbedding, x: Array) -> Array:
 
 def build(
     columns: Columns,
+    view: Int[Array, ""],
     basis: Float[Array, "d k"],
     learnt: Metric,
     sample: Sample,
     scores: Float[Array, "m c"],
     *domains: Array,
 ) -> tuple[NeighborModel, dict[str, Array]]:
-    """Returns the model, and both whole domains in its metric. The first three may be padded.
+    """Returns the model, and both whole domains in its metric. The first four may be padded.
 
     The source's rows, moved by the shift, are anchors too, so that a new row can get a class that
     the target lacked.
@@ -63,7 +66,7 @@ def build(
     dims, learnt = min(width, basis.shape[1]), Metric(*map(arrays.asarray, learnt))
     projection = arrays.asarray(basis) @ learnt.whitener
     embeds = [
-        ViewEmbedding(columns, projection, -centre @ learnt.whitener, learnt.source_height)
+        ViewEmbedding(columns, view, projection, -centre @ learnt.whitener, learnt.source_height)
         for centre in (learnt.source_centre, learnt.target_centre)
     ]
 
@@ -83,6 +86,6 @@ def build(
     sure = 0.9 * scores.max(axis=1).mean()
     labels = sure * sample.onehot + (1 - sure) / scores.shape[1]
     columns = jax.tree.map(lambda x: arrays.asarray(x)[..., :width], columns)
-    offset = resized(embeds[1].offset, dims)
-    embed = ViewEmbedding(columns, resized(projection, width, dims), offset, learnt.source_height)
+    affine = resized(projection, width, dims), resized(embeds[1].offset, dims)
+    embed = ViewEmbedding(columns, view, *affine, learnt.source_height)
     return NeighborModel(embed, arrays.vstack(anchors), arrays.vstack([labels, scores])), details

@@ -2,11 +2,12 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
 from pda_jax.methods.auto.recipe import Recipe
 from pda_jax.methods.auto.rounds import Space, diffuse
 from pda_jax.ops import metric, tiles
+from pda_jax.ops._linalg.padding import Mask
 from pda_jax.ops.kernels import linear
 from pda_jax.ops.preprocessing import unit_sum
 from pda_jax.ops.pure import pure
@@ -58,6 +59,18 @@ def combine(
     stay = 0.25 + 4 * mixture.max(axis=1, keepdims=True) ** 6
     stay += (30 / rows) ** 2 + 20 * weights[2::3].sum() ** 2
     return diffuse(walks.mean(axis=0), unit_sum(mixture**2), stay), weights.reshape(len(walks), -1)
+
+
+@pure(light=True)
+def clearest_view(
+    walks: Float[Array, "v m m"], scores: Float[Array, "m c"], real: Mask
+) -> Int[Array, ""]:
+    """Returns the view in which a row's neighbours best foretell its scores.
+
+    The first suits most data, so another must halve its error.
+    """
+    errors = jnp.sum(jnp.square(walks @ scores - scores) * real[:, None], axis=(1, 2))
+    return errors.at[0].divide(2).argmin()
 
 
 @pure(light=True)

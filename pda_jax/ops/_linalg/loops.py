@@ -43,6 +43,13 @@ def when(condition: Any, make: Callable[[], State], otherwise: State) -> State:
     return jax.lax.cond(condition, make, lambda: otherwise)
 
 
+def pick(index: Any, items: list[State]) -> State:
+    """Returns one of several items of one shape."""
+    if runner.get().staged:
+        return items[int(index)]
+    return jax.tree.map(lambda *parts: jax.numpy.stack(parts)[index], *items)
+
+
 def each(function: Callable[[Any], Any], items: list) -> Any:
     """Applies a function to items of one shape, and stacks the results."""
     if runner.get().staged:
