@@ -13,7 +13,7 @@ from jaxtyping import Array, Float, Int
 
 from pda_jax.ops import graphs, kernels, tiles
 from pda_jax.ops._linalg import padding
-from pda_jax.ops.blocks import map_rows, sum_rows
+from pda_jax.ops.blocks import map_rows, spans, sum_rows
 from pda_jax.ops.choices import choose
 from pda_jax.ops.pure import Scalar, composed, fixed_noise, pure
 from pda_jax.ops.solvers import Solution, conjugate_gradients
@@ -69,7 +69,10 @@ def eliminate_source(
     whitener = tiles.forward(root, jnp.eye(len(core)))
 
     def lift(x: Array) -> tuple[Array, Array]:
-        features = similarity(x, landmarks) @ whitener
+        near = similarity(x, landmarks)  # The whitener is triangular, so its zeros are skipped.
+        features = jnp.hstack(
+            [near[:, : s.stop] @ whitener[: s.stop, s] for s in spans(len(core), 4)]
+        )
         diagonal = jax.vmap(similarity)(x[:, None], x[:, None])[:, 0]
         return features, jnp.maximum(diagonal - jnp.sum(features**2, axis=1, keepdims=True), 0)
 
@@ -98,6 +101,10 @@ def smooth(
     features, own = reduced.features, reduced.own
     root = jnp.sqrt(jnp.where(own > 0, own, 1)) * (own > 0)  # With a finite gradient at zero.
     rank = features.shape[1]
+    # Jacobi's scaling, but only of rows with very many edges, which can double the steps.
+    stiffness = jax.lax.stop_gradient(1 + strength * own * laplacian.diagonal[:, None])
+    damping = jnp.sqrt(jnp.minimum(2 * stiffness.mean() / stiffness, 1))
+    scale = jnp.vstack([jnp.ones((rank, 1), own.dtype), damping])
 
     def expand(v: Array) -> Array:
         shared = kernels.linear(features, tiles.backward(reduced.factor, v[:rank].T))
@@ -105,10 +112,12 @@ def smooth(
 
     def gradient(scores: Array) -> Array:
         pull = strength * graphs.multiply(laplacian, scores)
-        shared = pull.T @ features
+        # XLA would fold the next transpose into this product, which is then 4 times slower.
+        shared = jax.lax.optimization_barrier(pull.T @ features)
         return jnp.vstack([tiles.forward(reduced.factor, shared).T, root * pull])
 
-    solution = conjugate_gradients(
-        lambda v: v + gradient(expand(v)), -gradient(reduced.scores), tolerance
-    )
-    return solution._replace(value=reduced.scores + expand(solution.value))
+    def system(u: Array) -> Array:
+        return scale * (scale * u + gradient(expand(scale * u)))
+
+    solution = conjugate_gradients(system, -scale * gradient(reduced.scores), tolerance)
+    return solution._replace(value=reduced.scores + expand(scale * solution.value))

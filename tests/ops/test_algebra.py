@@ -3,7 +3,7 @@ import pytest
 import scipy.linalg
 from problems import blobs, onehot
 
-from pda_jax.ops import blocks, eigen, kernels, lowrank, scatter, tiles
+from pda_jax.ops import blocks, eigen, graphs, kernels, lowrank, scatter, tiles
 
 
 def test_tiled_cholesky_matches_lapack():
@@ -72,3 +72,18 @@ def test_a_sample_keeps_rare_groups_and_ignores_row_order():
     np.testing.assert_allclose(np.bincount(groups[rows], weights), [119, 1], rtol=1e-5)
     reversed_rows = lowrank.spread_rows(x[::-1], 20, groups[::-1])[0]
     np.testing.assert_array_equal(x[::-1][reversed_rows], x[rows])
+
+
+def test_low_rank_smoothing_matches_a_dense_solve_where_rows_have_many_edges():
+    rng, rows = np.random.default_rng(0), 400
+    odds = rng.pareto(1.5, rows)
+    index = rng.choice(rows, (rows, 5), p=odds / odds.sum())
+    weight = np.float32(index != np.arange(rows)[:, None])
+    laplacian = graphs.scaled_laplacian(graphs.Graph(index, weight, np.zeros(rows, np.float32)))
+    features, scores = (np.float32(rng.normal(size=(rows, k)) / 20) for k in (8, 3))
+    own = np.full((rows, 1), 0.2, np.float32)
+    reduced = lowrank.LowRank(scores, features, [[np.eye(8, dtype=np.float32)]], own)
+    found = lowrank.smooth(reduced, laplacian, 50.0, 1e-5)
+    kernel = np.float64(features @ features.T) + 0.2 * np.eye(rows)
+    expected = np.linalg.solve(np.eye(rows) + 50 * kernel @ graphs.dense(laplacian), scores)
+    np.testing.assert_allclose(found.value, expected, atol=1e-5)
