@@ -19,7 +19,9 @@ FEWEST_ROWS = 10  # A smaller target has no statistics of its own worth using.
 
 def safe_divide(x: Array, divisor: Array) -> Array:
     """Divides by a non-negative divisor, leaving `x` as it is where that is zero."""
-    return x * (1 / jnp.where(divisor > 0, divisor, 1))
+    # A GPU keeps the subnormal numbers that a CPU rounds to zero, and one over them overflows.
+    least = jnp.finfo(jnp.result_type(divisor, float)).tiny
+    return x * (1 / jnp.where(divisor >= least, divisor, 1))
 
 
 @pure()

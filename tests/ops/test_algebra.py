@@ -4,6 +4,12 @@ import scipy.linalg
 from problems import blobs, onehot
 
 from pda_jax.ops import blocks, eigen, graphs, kernels, lowrank, scatter, tiles
+from pda_jax.ops.preprocessing import unit_sum
+
+
+def test_a_row_of_subnormal_numbers_counts_as_zero():
+    rows = np.float32([[1e-42, 0], [3e-38, 1e-42], [3, 1]])
+    np.testing.assert_allclose(unit_sum(rows), [[0, 0], [1, 0], [0.75, 0.25]], atol=1e-4)
 
 
 def test_tiled_cholesky_matches_lapack():
@@ -85,5 +91,6 @@ def test_low_rank_smoothing_matches_a_dense_solve_where_rows_have_many_edges():
     reduced = lowrank.LowRank(scores, features, [[np.eye(8, dtype=np.float32)]], own)
     found = lowrank.smooth(reduced, laplacian, 50.0, 1e-5)
     kernel = np.float64(features @ features.T) + 0.2 * np.eye(rows)
-    expected = np.linalg.solve(np.eye(rows) + 50 * kernel @ graphs.dense(laplacian), scores)
+    penalty = np.asarray(graphs.dense(laplacian), float)
+    expected = np.linalg.solve(np.eye(rows) + 50 * kernel @ penalty, scores)
     np.testing.assert_allclose(found.value, expected, atol=1e-5)
