@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, Self, TypeVar, dataclass_transform
+from typing import Any, Self, dataclass_transform
 
 import jax
 import numpy as np
@@ -15,13 +15,12 @@ from pda_jax.ops.interpolation import interpolate
 from pda_jax.ops.preprocessing import Scaler
 from pda_jax.ops.pure import Scalar, composed, pure, shared
 
-T = TypeVar("T")
 Embed = Callable[[Array], Array]
 PARTS: dict[str, type] = {"Scaler": Scaler}  # What a saved model may be made of.
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
-def part(cls: type[T]) -> type[T]:
+def part[T](cls: type[T]) -> type[T]:
     """Makes a class a pytree that can be saved, under its name."""
     PARTS[cls.__name__] = jax.tree_util.register_dataclass(dataclasses.dataclass(frozen=True)(cls))
     return cls

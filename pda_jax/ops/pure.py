@@ -10,14 +10,13 @@ import contextvars
 import functools
 import inspect
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
 from jaxtyping import Array, Float
 
 Scalar = float | Float[Array, ""]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Stage:
@@ -90,7 +89,7 @@ def composed(*static: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]
     return _decorator(static, True, False)
 
 
-def shared(function: Function) -> Function:
+def shared[Function: Callable[..., Any]](function: Function) -> Function:
     """Marks work that `prepare` and `sweep` do once, for as long as its arguments stay the same."""
 
     @functools.wraps(function)

@@ -1,17 +1,15 @@
 """Loops for `composed` functions: Python's when they are stepped through, and XLA's in a jit."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
 
 from pda_jax.ops.pure import runner
 
-State = TypeVar("State")
 
-
-def iterate(
+def iterate[State](
     step: Callable[[State], State],
     state: State,
     rounds: int,
@@ -36,14 +34,14 @@ def iterate(
     return jax.lax.scan(advance, state, length=rounds)
 
 
-def when(condition: Any, make: Callable[[], State], otherwise: State) -> State:
+def when[State](condition: Any, make: Callable[[], State], otherwise: State) -> State:
     """Returns what `make` does if the condition holds. Stepped through, it compiles only then."""
     if runner.get().staged:
         return make() if condition else otherwise
     return jax.lax.cond(condition, make, lambda: otherwise)
 
 
-def pick(index: Any, items: list[State]) -> State:
+def pick[State](index: Any, items: list[State]) -> State:
     """Returns one of several items of one shape."""
     if runner.get().staged:
         return items[int(index)]
