@@ -89,9 +89,13 @@ def eliminate_source(
     return LowRank(scores, features, factor, own)
 
 
-@pure()
+@pure("mesh")
 def smooth(
-    reduced: LowRank, laplacian: graphs.Graph, strength: Scalar, tolerance: Scalar = 1e-3
+    reduced: LowRank,
+    laplacian: graphs.Graph,
+    strength: Scalar,
+    tolerance: Scalar = 1e-3,
+    mesh: Mesh | None = None,
 ) -> Solution:
     """Returns the target's scores, `(I + strength K L)⁻¹ f₀`, by conjugate gradients.
 
@@ -112,8 +116,8 @@ def smooth(
 
     def gradient(scores: Array) -> Array:
         pull = strength * graphs.multiply(laplacian, scores)
-        # XLA would fold the next transpose into this product, which is then 4 times slower.
-        shared = jax.lax.optimization_barrier(pull.T @ features)
+        # As one product, XLA would copy the features at every step.
+        shared = sum_rows(lambda a, b: a.T @ b, pull, features, mesh=mesh)
         return jnp.vstack([tiles.forward(reduced.factor, shared).T, root * pull])
 
     def system(u: Array) -> Array:

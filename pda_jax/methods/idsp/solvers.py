@@ -253,7 +253,7 @@ class LowRank:
     def regress(self, penalty: graphs.Graph, ridge: Scalar, smoothness: Scalar) -> Fit:
         reduced = self._eliminate(ridge, source_weight(smoothness, self.laplacian))
         tolerance = 1e-5 if len(self.xt) < 4096 else 1e-3  # Labels need only the second.
-        solution = lowrank.smooth(reduced, penalty, smoothness / ridge, tolerance)
+        solution = lowrank.smooth(reduced, penalty, smoothness / ridge, tolerance, self.mesh)
         value, steps, residual, converged = solution
         scores = average_duplicates(self.problem.x_target, value)
         model = NeighborModel(self.scaler, self.xt, scores)
